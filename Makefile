@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Each directory's build.mk adds its part to the targets that `make help` lists.
+
+VERSION := $(file <VERSION)
+BUILD ?= build
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+prefix ?= /usr/local
+bindir ?= $(prefix)/bin
+libdir ?= $(prefix)/lib
+includedir ?= $(prefix)/include
+datadir ?= $(prefix)/share
+mandir ?= $(datadir)/man
+
+CFLAGS ?= -O2 -g
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DKSHELF_VERSION='"$(VERSION)"' \
+	-Imodule/include/uapi -Iuserspace-tool/lib \
+	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-unused-parameter
+
+# In a recipe: makes the target's directory, and prints one short line unless V=1.
+show = @mkdir -p $(@D) && $(if $(V),set -x,printf '  %-6s %s\n' $1 $@) &&
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+link = $(call show,LD)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $1
+
+MAKEFLAGS += --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all module tools install demo shell test lint bench torture deb clean help
+
+all: module
+	@vm/packages --check tools
+	@$(MAKE) tools
+
+module:
+	@test -e '$(KDIR)/Makefile' || { \
+		echo "No kernel headers in $(KDIR)."; \
+		echo "Install linux-headers-$$(uname -r) (kernel-devel on Fedora), or set KDIR."; \
+		echo "To try kshelf in a VM, with no headers installed, run: make demo"; \
+		exit 1; } >&2
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+
+$(BUILD)/obj/%.o: %.c VERSION
+	$(call show,CC)$(CC) $(BASE_FLAGS) $(EXTRA_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+include userspace-tool/lib/build.mk
+include $(filter-out %/lib/build.mk,$(wildcard */build.mk userspace-tool/*/build.mk))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+lint:
+	@.ci/lint
+
+clean:
+	$(RM) -r $(BUILD) Module.symvers modules.order kshelf.ko kshelf.mod kshelf.mod.c
+	find . -name .git -prune -o \( -name '*.o' -o -name '.*.cmd' \) -exec $(RM) {} +
+
+help:
+	@echo 'demo      boot a VM, load the module and show both objects at work'
+	@echo 'shell     the same VM with a prompt; ADD="FILE..." brings files and modules in'
+	@echo 'test      run the tests in VMs; SUITE="NAME..." and KERNEL=NAME choose some'
+	@echo 'lint      checkpatch, sparse, W=1, clang-tidy and shellcheck'
+	@echo 'bench     measure kshelf beside its peers in a VM'
+	@echo 'torture   random operations from racing processes, in a VM'
+	@echo 'module    kshelf.ko, against KDIR ($(KDIR))'
+	@echo 'tools     libkshelf and the kshelf command, in $(BUILD)/'
+	@echo 'install   the command, library, headers and manual; honours DESTDIR and prefix'
+	@echo 'deb       the Debian packages'
+	@echo 'clean     remove what was built, but not the cached kernels'
