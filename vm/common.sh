@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Sourced by the host's scripts.
+
+# shellcheck disable=SC2034 # used by the scripts that source this
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$(cd "$top" && realpath -m "${BUILD:-build}")
+cache=${KSHELF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kshelf}
+PATH=$PATH:/usr/sbin:/sbin
+
+say() {
+	printf '%s\n' "$*" >&2
+}
+
+die() {
+	say "${0##*/}: $*"
+	exit 2
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+# Holds the lock called $1 until the calling shell exits.
+lock() {
+	mkdir -p "$cache/locks"
+	exec {lock_fd}>"$cache/locks/$1"
+	flock "$lock_fd"
+}
+
+# quietly LOG COMMAND...: shows the command's output only if it fails.
+quietly() {
+	local log=$1
+	shift
+	"$@" >>"$log" 2>&1 && return
+	tail -n 40 "$log" >&2
+	die "failed: $*"
+}
+
+# Builds targets of the Makefile, one caller at a time.
+make_targets() {
+	mkdir -p "$build"
+	env -u MAKEFLAGS -u V flock "$build/make.lock" \
+		make -s -C "$top" -j"$(nproc)" "$@" >/dev/null
+}
