@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/slab.h>
+
+#include "blob.h"
+
+/* The largest slab that the allocator makes by default. */
+#define SLAB_BYTES	SZ_32K
+/* What memory cgroups keep for each charged slab object. */
+#define CGROUP_BYTES	sizeof(void *)
+
+static struct {
+	struct kmem_cache *slab;
+	unsigned int size;
+} classes[KSHELF_BLOB_CLASSES] __ro_after_init;
+
+static struct kmem_cache *piece_slab __ro_after_init;
+
+u8 kshelf_blob_class_by_steps[KSHELF_BLOB_MAX / KSHELF_BLOB_STEP + 1] __ro_after_init;
+
+/* A sixteenth larger, and then as large as can be with as many to a slab. */
+static unsigned int next_size(unsigned int size)
+{
+	size = ALIGN(size + size / 16, KSHELF_BLOB_STEP);
+	return ALIGN_DOWN(SLAB_BYTES / (SLAB_BYTES / size), KSHELF_BLOB_STEP);
+}
+
+int kshelf_blobs_init(void)
+{
+	unsigned int class, size = KSHELF_BLOB_MIN_HEAD, steps = 0;
+	char name[sizeof("kshelf-4294967295")];
+
+	piece_slab = kmem_cache_create_usercopy("kshelf-piece", KSHELF_PIECE, 0, 0, 0,
+						KSHELF_PIECE, NULL);
+	if (!piece_slab)
+		return -ENOMEM;
+
+	for (class = 0; size < KSHELF_BLOB_MAX; class++) {
+		if (WARN_ON(class == KSHELF_BLOB_CLASSES))
+			goto fail;
+		size = next_size(size);
+		snprintf(name, sizeof(name), "kshelf-%u", size);
+		classes[class].size = size;
+		classes[class].slab = kmem_cache_create_usercopy(name, size, 0, 0,
+								 KSHELF_BLOB_MIN_HEAD,
+								 size - KSHELF_BLOB_MIN_HEAD, NULL);
+		if (!classes[class].slab)
+			goto fail;
+		while (steps <= size / KSHELF_BLOB_STEP)
+			kshelf_blob_class_by_steps[steps++] = class;
+	}
+	return 0;
+
+fail:
+	kshelf_blobs_exit();
+	return -ENOMEM;
+}
+
+void kshelf_blobs_exit(void)
+{
+	unsigned int class;
+
+	for (class = 0; class < KSHELF_BLOB_CLASSES; class++)
+		kmem_cache_destroy(classes[class].slab);
+	kmem_cache_destroy(piece_slab);
+}
+
+size_t kshelf_blob_footprint(unsigned int class)
+{
+	return classes[class].size + CGROUP_BYTES;
+}
+
+size_t kshelf_pieces_footprint(u32 len)
+{
+	return kshelf_pieces(len) * (KSHELF_PIECE + CGROUP_BYTES);
+}
+
+static void free_pieces(void **pieces, unsigned int count)
+{
+	while (count--)
+		kmem_cache_free(piece_slab, pieces[count]);
+}
+
+static bool alloc_pieces(void **pieces, unsigned int count, gfp_t gfp)
+{
+	unsigned int i;
+
+	for (i = 0; i < count; i++) {
+		pieces[i] = kmem_cache_alloc(piece_slab, gfp);
+		if (!pieces[i]) {
+			free_pieces(pieces, i);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Returns a blob whose value starts at @head, or an ERR_PTR(). */
+void *kshelf_blob_alloc(struct kshelf_meter *meter, size_t head, u32 len, gfp_t gfp, u32 *limit)
+{
+	unsigned int class = kshelf_blob_class(head, len);
+	size_t footprint = kshelf_blob_footprint(class) + kshelf_pieces_footprint(len);
+	void *blob;
+
+	*limit = kshelf_meter_charge(meter, footprint);
+	if (*limit)
+		return ERR_PTR(-ENOBUFS);
+
+	blob = kmem_cache_alloc(classes[class].slab, gfp);
+	if (likely(blob && alloc_pieces(blob + head, kshelf_pieces(len), gfp)))
+		return blob;
+
+	if (blob)
+		kmem_cache_free(classes[class].slab, blob);
+	kshelf_meter_uncharge(meter, footprint);
+	return ERR_PTR(-ENOMEM);
+}
+
+void kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value)
+{
+	if (!kshelf_pieces(value.len))
+		return;
+	free_pieces(value.area, kshelf_pieces(value.len));
+	kshelf_meter_uncharge(meter, kshelf_pieces_footprint(value.len));
+}
+
+void kshelf_blob_free(struct kshelf_meter *meter, void *blob, unsigned int class)
+{
+	kmem_cache_free(classes[class].slab, blob);
+	kshelf_meter_uncharge(meter, kshelf_blob_footprint(class));
+}
+
+void kshelf_value_read(struct kshelf_value value, void *to)
+{
+	u32 offset, len;
+
+	for (offset = 0; offset < value.len; offset += len) {
+		const void *piece = kshelf_value_at(value, offset, &len);
+
+		memcpy(to + offset, piece, len);
+	}
+}
+
+void kshelf_value_write(struct kshelf_value value, const void *from)
+{
+	u32 offset, len;
+
+	for (offset = 0; offset < value.len; offset += len) {
+		void *piece = kshelf_value_at(value, offset, &len);
+
+		memcpy(piece, from + offset, len);
+	}
+}

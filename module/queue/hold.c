@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The start and the end of a hold of the queue's lock, where they are not trivial. */
+#include "internal.h"
+
+int ksq_catch_up(struct kshelf_queue *queue, u64 now, gfp_t gfp)
+{
+	for (;;) {
+		if (queue->object.removed)
+			return -EIDRM;
+		if (ksq_run_timers(queue, KSQ_MAX_RUN))
+			return 0;
+		if (!gfpflags_allow_blocking(gfp))
+			return -EBUSY;
+		ksq_yield(queue, now);
+	}
+}
+
+void ksq_unlock_slow(struct kshelf_queue *queue)
+	__releases(&queue->object.lock)
+{
+	struct ksq_entry *dropped;
+	__poll_t events;
+
+	if (queue->consumer_count || queue->pusher_count)
+		ksq_serve_waiters(queue);
+
+	events = queue->events;
+	if (events && ksq_drained(queue))
+		events |= EPOLLHUP;
+	dropped = queue->dropped;
+	queue->dropped = NULL;
+	spin_unlock_bh(&queue->object.lock);
+
+	if (events && data_race(waitqueue_active(&queue->object.pollers)))
+		wake_up_interruptible_poll(&queue->object.pollers, events);
+	ksq_free_entries(queue, dropped);
+}
+
+/* Sleeps between one hold and the next. */
+void ksq_yield(struct kshelf_queue *queue, u64 now)
+{
+	ksq_unlock(queue);
+	cond_resched();
+	ksq_lock(queue, now);
+}

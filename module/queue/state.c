@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An entry's life: ksq_admit(), then ksq_enter() and ksq_leave() for each state
+ * that it passes through, and at last ksq_drop(). Timers end states.
+ */
+#include "internal.h"
+#include "../trace.h"
+
+static struct ksq_entry *timer_entry(const struct rb_node *node)
+{
+	return rb_entry(node, struct ksq_entry, timer_node);
+}
+
+static bool due_before(struct rb_node *a, const struct rb_node *b)
+{
+	return timer_entry(a)->due < timer_entry(b)->due;
+}
+
+static void count_in_quota(struct ksq_entry *entry)
+{
+	entry->tenant->entries++;
+	entry->tenant->bytes += ksq_cost(entry->len);
+}
+
+static void count_out_of_quota(struct ksq_entry *entry)
+{
+	entry->tenant->entries--;
+	entry->tenant->bytes -= ksq_cost(entry->len);
+}
+
+void ksq_admit(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	ksq_index_add(queue, entry);
+	entry->tenant->refs++;
+	count_in_quota(entry);
+	queue->bytes += ksq_cost(entry->len);
+	if (++queue->entries > queue->counts.high_water)
+		queue->counts.high_water = queue->entries;
+}
+
+/*
+ * @until ends a delay or a lease, and is otherwise KSHELF_FOREVER. The caller
+ * puts a reserved entry on its holder's list.
+ */
+void ksq_enter(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state, u64 until)
+{
+	entry->state = state;
+	entry->due = min(until, entry->expires);
+	queue->in_state[state]++;
+	/* Any of these but a reserved one is a new victim for a waiting push. */
+	queue->pushers_stale = true;
+
+	if (likely(state == KSHELF_READY)) {
+		if (entry->sequence == queue->last_sequence)
+			ksq_order_append(&queue->order, entry);
+		else
+			ksq_order_insert(&queue->order, entry);
+		queue->events |= EPOLLIN | EPOLLRDNORM;
+	} else if (state == KSHELF_DELAYED) {
+		ksq_order_insert(&queue->order, entry);
+	} else if (state == KSHELF_DEAD) {
+		list_add_tail(&entry->link, &queue->dead);
+		count_out_of_quota(entry);
+		ksq_room_changed(queue);
+	} else {
+		/* It cannot expire while a consumer has it. */
+		entry->due = until;
+	}
+
+	if (entry->due != KSHELF_FOREVER) {
+		rb_add_cached(&entry->timer_node, &queue->timers, due_before);
+		kshelf_alarm_by(&queue->object.alarm, entry->due);
+	}
+}
+
+void ksq_leave(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	queue->in_state[entry->state]--;
+	if (entry->due != KSHELF_FOREVER)
+		rb_erase_cached(&entry->timer_node, &queue->timers);
+
+	if (entry->state <= KSHELF_DELAYED) {
+		ksq_order_remove(&queue->order, entry);
+	} else if (entry->state != KSQ_TAKEN) {
+		list_del(&entry->link);
+		if (entry->state == KSHELF_DEAD)
+			count_in_quota(entry);
+	}
+}
+
+/* For an entry that has left its state. The caller counts why it went. */
+void ksq_drop(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	ksq_index_remove(queue, entry);
+	count_out_of_quota(entry);
+	entry->tenant->refs--;
+	queue->bytes -= ksq_cost(entry->len);
+	queue->entries--;
+	ksq_room_changed(queue);
+	if (refcount_dec_and_test(&entry->refs))
+		ksq_recycle(queue, entry);
+}
+
+static bool drop_if_expired(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	if (likely(!kshelf_passed(entry->expires, &queue->now)))
+		return false;
+	trace_kshelf_expire(&queue->object, entry->id, entry->len);
+	queue->counts.expired++;
+	ksq_drop(queue, entry);
+	return true;
+}
+
+/* Makes an entry that has left its state ready after @delay, unless it has expired. */
+void ksq_offer(struct kshelf_queue *queue, struct ksq_entry *entry, u64 delay)
+{
+	if (drop_if_expired(queue, entry))
+		return;
+	if (delay)
+		ksq_enter(queue, entry, KSHELF_DELAYED, kshelf_deadline(delay, &queue->now));
+	else
+		ksq_enter(queue, entry, KSHELF_READY, KSHELF_FOREVER);
+}
+
+/* Takes back a reserved entry whose attempt has failed. Returns whether it is now dead. */
+bool ksq_return(struct kshelf_queue *queue, struct ksq_entry *entry, u64 delay)
+{
+	u32 max_attempts = queue->object.max_attempts;
+
+	ksq_leave(queue, entry);
+	if (!max_attempts || entry->attempts < max_attempts) {
+		ksq_offer(queue, entry, delay);
+		return false;
+	}
+	if (drop_if_expired(queue, entry))
+		return false;
+	ksq_enter(queue, entry, KSHELF_DEAD, KSHELF_FOREVER);
+	return true;
+}
+
+void ksq_retry(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	ksq_leave(queue, entry);
+	entry->attempts = 0;
+	ksq_offer(queue, entry, 0);
+}
+
+/* Returns whether it has run every timer that is due. */
+bool ksq_run_timers(struct kshelf_queue *queue, int work_to_keep)
+{
+	struct rb_node *first;
+
+	lockdep_assert_held(&queue->object.lock);
+	while ((first = rb_first_cached(&queue->timers))) {
+		struct ksq_entry *entry = timer_entry(first);
+
+		if (!kshelf_passed(entry->due, &queue->now))
+			break;
+		if (queue->work_left <= work_to_keep)
+			return false;
+		queue->work_left--;
+
+		if (entry->state == KSHELF_RESERVED) {
+			ksq_return(queue, entry, 0);
+		} else {
+			/* A delay has ended, or else the TTL has. */
+			ksq_leave(queue, entry);
+			ksq_offer(queue, entry, 0);
+		}
+	}
+	return true;
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Entries' memory. A charged allocation and its free cost more than all the rest
+ * of a push and a pop, so a busy queue keeps a small stock of used entries. They
+ * stay charged, never leave their queue, and are freed within a second.
+ */
+#include "internal.h"
+
+#define STOCK_BYTES	SZ_256K
+#define STOCK_LIFE	NSEC_PER_SEC
+#define HEAD		offsetof(struct ksq_entry, value)
+
+static_assert(HEAD >= KSHELF_BLOB_MIN_HEAD);
+
+size_t ksq_footprint(const struct ksq_entry *entry)
+{
+	return kshelf_blob_footprint(entry->class) + kshelf_pieces_footprint(entry->len);
+}
+
+static void free_entry(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	kshelf_pieces_free(&queue->object.meter, ksq_value(entry));
+	kshelf_blob_free(&queue->object.meter, entry, entry->class);
+}
+
+void ksq_free_entries(struct kshelf_queue *queue, struct ksq_entry *first)
+{
+	while (first) {
+		struct ksq_entry *entry = first;
+
+		first = entry->next_unused;
+		free_entry(queue, entry);
+	}
+}
+
+/* Drops a draft, or a reference to an entry. Without the lock. */
+void ksq_entry_put(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	if (refcount_dec_and_test(&entry->refs))
+		free_entry(queue, entry);
+}
+
+/* Stock is measured by length and not footprint, which saves looking that up. */
+static bool may_stock(const struct kshelf_queue *queue, const struct ksq_entry *entry)
+{
+	return entry->len <= KSHELF_PIECE && queue->stock_bytes < STOCK_BYTES &&
+	       !queue->object.removed;
+}
+
+/* Takes an entry with no reference left. */
+void ksq_recycle(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	struct ksq_entry **list = &queue->dropped;
+
+	if (likely(may_stock(queue, entry))) {
+		list = &queue->stock[entry->class];
+		queue->stock_bytes += ksq_cost(entry->len);
+		if (unlikely(queue->stock_due == KSHELF_FOREVER)) {
+			queue->stock_due = kshelf_deadline(STOCK_LIFE, &queue->now);
+			kshelf_alarm_by(&queue->object.alarm, queue->stock_due);
+		}
+	}
+	entry->next_unused = *list;
+	*list = entry;
+}
+
+/* Frees the stock if its time is up, or if the queue is removed. */
+void ksq_stock_expire(struct kshelf_queue *queue, u64 now)
+{
+	struct ksq_entry *stock[KSHELF_BLOB_CLASSES] = {};
+	unsigned int class;
+
+	spin_lock_bh(&queue->object.lock);
+	if (queue->object.removed || kshelf_passed(queue->stock_due, &now)) {
+		memcpy(stock, queue->stock, sizeof(stock));
+		memset(queue->stock, 0, sizeof(queue->stock));
+		queue->stock_bytes = 0;
+		queue->stock_due = KSHELF_FOREVER;
+	}
+	kshelf_alarm_by(&queue->object.alarm, queue->stock_due);
+	spin_unlock_bh(&queue->object.lock);
+
+	for (class = 0; class < KSHELF_BLOB_CLASSES; class++)
+		ksq_free_entries(queue, stock[class]);
+}
+
+static struct ksq_entry *from_stock(struct kshelf_queue *queue, u32 len)
+{
+	struct ksq_entry **list, *entry;
+
+	if (len > KSHELF_PIECE)
+		return NULL;
+	list = &queue->stock[kshelf_blob_class(HEAD, len)];
+	entry = *list;
+	if (entry) {
+		*list = entry->next_unused;
+		queue->stock_bytes -= ksq_cost(entry->len);
+		entry->len = len;
+		refcount_set(&entry->refs, 1);
+	}
+	return entry;
+}
+
+static noinline unsigned int allocate_rest(struct kshelf_queue *queue,
+					   const struct kshelf_queue_op *ops,
+					   struct ksq_entry **drafts, unsigned int count, gfp_t gfp,
+					   struct kshelf_outcome *failure)
+{
+	unsigned int made, i;
+	u32 limit;
+
+	for (made = 0; made < count; made++) {
+		struct ksq_entry *entry;
+
+		if (drafts[made])
+			continue;
+		entry = kshelf_blob_alloc(&queue->object.meter, HEAD, ops[made].len, gfp, &limit);
+		if (IS_ERR(entry)) {
+			if (!made)
+				*failure = (struct kshelf_outcome){ PTR_ERR(entry), limit };
+			break;
+		}
+		entry->len = ops[made].len;
+		entry->class = kshelf_blob_class(HEAD, entry->len);
+		refcount_set(&entry->refs, 1);
+		drafts[made] = entry;
+	}
+	for (i = made; i < count; i++) {
+		if (drafts[i])
+			ksq_entry_put(queue, drafts[i]);
+	}
+	return made;
+}
+
+/*
+ * Makes drafts for the leading pushes of @ops, with room for their values.
+ * Returns how many; if that is none, @failure says why.
+ */
+unsigned int ksq_draft(struct kshelf_queue *queue, const struct kshelf_queue_op *ops,
+		       struct ksq_entry **drafts, unsigned int count, gfp_t gfp,
+		       struct kshelf_outcome *failure)
+{
+	bool missing = false;
+	unsigned int i;
+
+	spin_lock_bh(&queue->object.lock);
+	for (i = 0; i < count; i++) {
+		drafts[i] = from_stock(queue, ops[i].len);
+		if (!drafts[i])
+			missing = true;
+	}
+	spin_unlock_bh(&queue->object.lock);
+
+	return missing ? allocate_rest(queue, ops, drafts, count, gfp, failure) : count;
+}
