@@ -5,8 +5,12 @@ $(BUILD)/bench/kshelf-bench: $(call objects,$(wildcard $(addprefix $(BENCH)/,*.c
 		peers/*.c))) $(STATIC_LIB)
 	$(call link,-lbpf -lhiredis -llmdb -lm -lrt -pthread)
 
-.PHONY: bench-programs bench-docs
-bench-programs: $(BUILD)/bench/kshelf-bench
+$(BUILD)/bench/kshelf-replay: $(call objects,$(wildcard $(BENCH)/trace/*.c)) $(STATIC_LIB)
+	$(call link)
+
+.PHONY: bench-programs replay-program bench-docs
+replay-program: $(BUILD)/bench/kshelf-replay
+bench-programs: $(BUILD)/bench/kshelf-bench replay-program
 
 bench:
 	@$(BENCH)/run $(foreach pattern,$(ROWS),'$(pattern)')
