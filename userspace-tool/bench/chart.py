@@ -3,9 +3,9 @@
 
 from pathlib import Path
 
-import matplotlib
-from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
+import matplotlib  # type: ignore
+from matplotlib.figure import Figure  # type: ignore
+from matplotlib.ticker import StrMethodFormatter  # type: ignore
 
 from results import Figures
 

@@ -142,9 +142,10 @@ static void check(void)
 
 static void write_input(void)
 {
+	static char buffer[1 << 16];
 	FILE *in = fopen("in", "we");
 
-	require(in && !setvbuf(in, allocate(1, 1 << 16), _IOFBF, 1 << 16));
+	require(in && !setvbuf(in, buffer, _IOFBF, sizeof(buffer)));
 	for (size_t i = 0; command->print_record && i < row->entries; i++)
 		command->print_record(in, i);
 	require(!ferror(in) && !fclose(in));

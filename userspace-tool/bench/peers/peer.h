@@ -54,11 +54,15 @@ void fill_cache(const struct cache_peer *peer, void *state, const struct row *ro
 struct kshelf_config config_for(const struct row *row);
 int start_redis(void);
 
+#define WIRE_BUFFER	65536
+
 /* A buffered connection to a server whose protocol is lines and counted bytes. */
 struct wire {
 	FILE *in;
 	FILE *out;
 	char line[512];
+	char in_buffer[WIRE_BUFFER];
+	char out_buffer[WIRE_BUFFER];
 };
 
 void wire_open(struct wire *wire, int fd);

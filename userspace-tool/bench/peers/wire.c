@@ -5,21 +5,19 @@
 
 #include "peer.h"
 
-#define BUFFER_SIZE	65536
-
-static FILE *open_stream(int fd, const char *mode)
+static FILE *open_stream(int fd, const char *mode, char *buffer)
 {
 	FILE *stream = fdopen(fd, mode);
 
-	require(stream && !setvbuf(stream, allocate(1, BUFFER_SIZE), _IOFBF, BUFFER_SIZE));
+	require(stream && !setvbuf(stream, buffer, _IOFBF, WIRE_BUFFER));
 	__fsetlocking(stream, FSETLOCKING_BYCALLER);
 	return stream;
 }
 
 void wire_open(struct wire *wire, int fd)
 {
-	wire->in = open_stream(fd, "r");
-	wire->out = open_stream((int)must_sys(dup(fd)), "w");
+	wire->in = open_stream(fd, "r", wire->in_buffer);
+	wire->out = open_stream((int)must_sys(dup(fd)), "w", wire->out_buffer);
 }
 
 void wire_send(struct wire *wire)
