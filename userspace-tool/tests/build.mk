@@ -10,3 +10,18 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/userspace-tool/tests/%_test.o $(TEST_SUPPORT
 
 test-programs: $(patsubst userspace-tool/%.c,$(BUILD)/%,$(wildcard userspace-tool/tests/*_test.c))
 	@mkdir -p $(BUILD)/tests
+
+# The suites that i386_test runs as 32-bit clients. The asm/ headers serve both word sizes, and
+# naming their directory spares gcc-multilib, which conflicts with the cross compilers.
+I386_SUITES := abi batch growth layout
+I386_FLAGS := -m32 -idirafter /usr/include/x86_64-linux-gnu
+I386_SHARED := $(patsubst %.c,$(BUILD)/obj/i386/%.o,$(LIB_SOURCES) userspace-tool/tests/i386/runner.c \
+	$(filter-out %/runner.c,$(wildcard userspace-tool/tests/support/*.c)))
+
+$(BUILD)/obj/i386/%.o: %.c VERSION
+	$(call show,CC)$(CC) $(BASE_FLAGS) $(I386_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tests/i386/%: $(BUILD)/obj/i386/userspace-tool/tests/%_test.o $(I386_SHARED)
+	$(call link,-m32)
+
+test-programs: $(addprefix $(BUILD)/tests/i386/,$(I386_SUITES))

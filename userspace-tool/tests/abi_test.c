@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each field of each ioctl wrong on its own: a clear error, and nothing changed. */
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "support/catalog.h"
+
+/* Stands for each of several pointers. */
+#define BAD_POINTER	0xbadULL
+#define TOP_BIT		(1U << 31)
+
+struct fault {
+	unsigned long command;	/* that has the field; 0 for both kinds of call */
+	unsigned int traits;	/* of the operations that use it */
+	const char *field;
+	size_t offset, width;
+	uint64_t value;
+	int error;
+};
+
+#define FIELD(member)	#member, offsetof(struct scene, member), sizeof(((struct scene *)0)->member)
+#define ON(name)	KSHELF_IOC_##name
+
+#define SETTING_FAULTS(command, traits, config)					\
+	{ command, traits, FIELD(config.fields), KSHELF_SET_GROUP << 1, -EINVAL },	\
+	{ command, traits, FIELD(config.fields), TOP_BIT, -EINVAL },		\
+	{ command, traits, FIELD(config.pad), 1, -EINVAL }
+
+#define LIST_FAULTS(command)							\
+	{ command, 0, FIELD(arg.list.flags), KSHELF_LIST_VALUES << 1, -EINVAL },	\
+	{ command, 0, FIELD(arg.list.count), 0, -EINVAL },			\
+	{ command, 0, FIELD(arg.list.count), KSHELF_MAX_BATCH + 1, -EINVAL },	\
+	{ command, 0, FIELD(arg.list.count), TOP_BIT + 1, -EINVAL },		\
+	{ command, 0, FIELD(arg.list.item_size), 0, -EINVAL },			\
+	{ command, 0, FIELD(arg.list.item_size), 8, -EINVAL },			\
+	{ command, 0, FIELD(arg.list.items), BAD_POINTER, -EFAULT },		\
+	{ command, 0, FIELD(arg.list.pad), 1, -EINVAL }
+
+#define OP_FAULTS(command, op, last_code)					\
+	{ command, 0, FIELD(op.code), 0, -EINVAL },				\
+	{ command, 0, FIELD(op.code), (last_code) + 1, -EINVAL },		\
+	{ command, 0, FIELD(op.code), 0x8001, -EINVAL },			\
+	{ command, 0, FIELD(op.flags), 1U << 6, -EINVAL },			\
+	{ command, 0, FIELD(op.flags), 1U << 15, -EINVAL },			\
+	{ command, 0, FIELD(op.pad), 1, -EINVAL },				\
+	{ command, STORES, FIELD(op.len), KSHELF_MAX_VALUE + 1, -EMSGSIZE },	\
+	{ command, STORES, FIELD(op.len), UINT32_MAX, -EMSGSIZE },		\
+	{ command, STORES, FIELD(op.value), BAD_POINTER, -EFAULT },		\
+	{ command, USES_TTL, FIELD(op.ttl_ns), KSHELF_FOREVER - 1, -ERANGE },	\
+	{ command, USES_TTL, FIELD(op.ttl_ns), INT64_MAX, -ERANGE },		\
+	{ command, USES_LEASE, FIELD(op.lease_ns), 0, -EINVAL },		\
+	{ command, USES_LEASE, FIELD(op.lease_ns), KSHELF_FOREVER, -ERANGE },	\
+	{ command, USES_LEASE, FIELD(op.lease_ns), INT64_MAX, -ERANGE }
+
+static const struct fault faults[] = {
+	{ ON(OPEN), 0, FIELD(arg.open.flags), KSHELF_OPEN_EXCLUSIVE << 1, -EINVAL },
+	{ ON(OPEN), 0, FIELD(arg.open.kind), KSHELF_CACHE + 1, -EINVAL },
+	{ ON(OPEN), CREATES, FIELD(arg.open.kind), KSHELF_ANY_KIND, -EINVAL },
+	{ ON(OPEN), 0, FIELD(arg.open.rights), KSHELF_ADMIN << 1, -EINVAL },
+	{ ON(OPEN), 0, FIELD(arg.open.pad), 1, -EINVAL },
+	{ ON(OPEN), 0, FIELD(arg.open.name[0]), '/', -EINVAL },
+	{ ON(OPEN), 0, FIELD(arg.open.name[KSHELF_MAX_NAME - 1]), 'x', -EINVAL },
+	{ ON(OPEN), 0, FIELD(arg.open.name[KSHELF_MAX_NAME]), 'x', -EINVAL },
+	SETTING_FAULTS(ON(OPEN), CREATES, arg.open.config),
+	SETTING_FAULTS(ON(CONFIGURE), 0, arg.configure.config),
+
+	{ ON(REMOVE), 0, FIELD(arg.action.flags), KSHELF_REMOVE_IF_EMPTY << 1, -EINVAL },
+	{ ON(FLUSH), 0, FIELD(arg.action.flags), KSHELF_FLUSH_DEAD << 1, -EINVAL },
+	{ ON(QUEUE_SEAL), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(QUEUE_UNSEAL), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(QUEUE_RETRY_ALL), 0, FIELD(arg.action.flags), 1, -EINVAL },
+
+	{ ON(QUEUE_QUOTA), 0, FIELD(arg.quota.flags), KSHELF_QUOTA_DEFAULT << 1, -EINVAL },
+	{ ON(QUEUE_QUOTA), 0, FIELD(arg.quota.unset), KSHELF_QUOTA_BEST_PRIORITY << 1, -EINVAL },
+	{ ON(QUEUE_QUOTA), 0, FIELD(arg.quota.pad), 1, -EINVAL },
+	{ ON(QUEUE_QUOTA), 0, FIELD(arg.quota.quota.fields), KSHELF_QUOTA_BEST_PRIORITY << 1,
+	  -EINVAL },
+	{ ON(QUEUE_QUOTA), 0, FIELD(arg.quota.quota.pad), 1, -EINVAL },
+
+	LIST_FAULTS(ON(LIST)),
+	LIST_FAULTS(ON(QUEUE_TENANTS)),
+	{ ON(LIST), RETURNS, FIELD(arg.list.buffer), BAD_POINTER, -EFAULT },
+	{ ON(LIST), RETURNS, FIELD(arg.list.buffer_size), 1, -EMSGSIZE },
+	{ ON(LIST), USES_STATES, FIELD(arg.list.states), 1U << (KSHELF_DEAD + 1), -EINVAL },
+	{ ON(LIST), USES_PREFIX, FIELD(arg.list.prefix), BAD_POINTER, -EFAULT },
+	{ ON(LIST), USES_PREFIX, FIELD(arg.list.prefix_len), KSHELF_MAX_KEY + 1, -EMSGSIZE },
+
+	{ 0, 0, FIELD(arg.call.pad), 1, -EINVAL },
+	{ 0, 0, FIELD(arg.call.reply_size), sizeof(struct kshelf_outcome) - 1, -EINVAL },
+	{ 0, GIVES_TOKEN, FIELD(arg.call.reply_size), 0, -EINVAL },
+	{ 0, 0, FIELD(arg.call.reply), BAD_POINTER, -EFAULT },
+	{ 0, RETURNS, FIELD(arg.call.buffer), BAD_POINTER, -EFAULT },
+	{ 0, RETURNS, FIELD(arg.call.buffer_size), 1, -EMSGSIZE },
+	{ 0, WAITS, FIELD(arg.call.wait_ns), KSHELF_FOREVER - 1, -ERANGE },
+
+	{ 0, 0, FIELD(batch.batch.flags), KSHELF_BATCH_STOP_ON_ERROR << 1, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.count), 0, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.count), KSHELF_MAX_BATCH + 1, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.count), TOP_BIT + 1, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.op_size), 0, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.op_size), sizeof(struct kshelf_cache_op) - 8, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.reply_size), 0, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.reply_size), sizeof(struct kshelf_outcome) - 1, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.ops), BAD_POINTER, -EFAULT },
+	{ 0, 0, FIELD(batch.batch.replies), BAD_POINTER, -EFAULT },
+	{ 0, RETURNS, FIELD(batch.batch.buffer), BAD_POINTER, -EFAULT },
+	{ 0, RETURNS, FIELD(batch.batch.buffer_size), 1, -EMSGSIZE },
+	{ 0, WAITS, FIELD(batch.batch.wait_ns), KSHELF_FOREVER - 1, -ERANGE },
+
+	OP_FAULTS(ON(QUEUE_CALL), arg.queue.op, KSHELF_QUEUE_RETRY),
+	{ ON(QUEUE_CALL), USES_DELAY, FIELD(arg.queue.op.delay_ns), KSHELF_FOREVER, -ERANGE },
+	{ ON(QUEUE_CALL), USES_DELAY, FIELD(arg.queue.op.delay_ns), INT64_MAX, -ERANGE },
+	{ ON(QUEUE_CALL), STORES, FIELD(arg.queue.op.flags), KSHELF_RELEASE_UNTRIED, -EINVAL },
+
+	OP_FAULTS(ON(CACHE_CALL), arg.cache.op, KSHELF_CACHE_ABANDON),
+	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.flags), KSHELF_IF_ABSENT | KSHELF_IF_PRESENT,
+	  -EINVAL },
+	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.flags), KSHELF_IF_PRESENT | KSHELF_IF_VERSION,
+	  -EINVAL },
+	{ ON(CACHE_CALL), STORES, FIELD(arg.cache.op.flags), KSHELF_NO_VALUE, -EINVAL },
+	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.key), BAD_POINTER, -EFAULT },
+	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.key_len), 0, -EINVAL },
+	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.key_len), KSHELF_MAX_KEY + 1, -EMSGSIZE },
+	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.key_len), 0x10003, -EMSGSIZE },
+};
+
+static bool applies(const struct fault *fault, const struct operation *op, bool batched)
+{
+	if ((op->traits & fault->traits) != fault->traits)
+		return false;
+	if (fault->command)
+		return fault->command == op->command;
+	return can_batch(op) && batched == (fault->offset >= offsetof(struct scene, batch));
+}
+
+/* The ack before a reserve stands when the value cannot be delivered. */
+static bool leaves_an_ack(const struct fault *fault, const struct operation *op)
+{
+	return fault->traits & RETURNS && op->target == ON_QUEUE && op->subject == RESERVED;
+}
+
+static void try_fault(struct scene *scene, const struct fault *fault, bool batched, void *hole)
+{
+	char *field = (char *)scene + fault->offset;
+	uint64_t values[] = { 0, KSHELF_PTR(hole), 0xffff888000000000, 1ULL << 46 };
+	size_t count = fault->value == BAD_POINTER ? ARRAY_SIZE(values) : 1;
+
+	prepare(scene, batched);
+	if (fault->value == BAD_POINTER) {
+		/* The last is the good pointer with a high bit flipped, which 32 bits would lose. */
+		memcpy(values, field, sizeof(*values));
+		values[3] ^= values[0];
+		values[0] = 0;
+	} else {
+		values[0] = fault->value;
+	}
+	for (size_t i = 0; i < count; i++) {
+		set_case("%s on file %d, batched %d, with %s = %#llx", scene->op->name,
+			 scene->op->target, batched, fault->field, (unsigned long long)values[i]);
+		prepare(scene, batched);
+		memcpy(field, &values[i], fault->width);
+		expect(issue(scene), fault->error);
+	}
+}
+
+static void each_wrong_field_is_refused(void **state)
+{
+	bool tried[ARRAY_SIZE(faults)] = { false };
+	void *hole = bad_pointer();
+
+	for_each_operation(op) {
+		struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+		struct snapshot before = take_snapshot(scene, true);
+
+		for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+			for (int batched = 0; batched <= can_batch(op); batched++) {
+				if (!applies(&faults[i], op, batched) || leaves_an_ack(&faults[i], op))
+					continue;
+				try_fault(scene, &faults[i], batched, hole);
+				tried[i] = true;
+			}
+		}
+		set_case("%s on file %d, after all its faults", op->name, op->target);
+		expect_unchanged(scene, before);
+		prepare(scene, false);
+		expect_true(issue(scene) >= 0);
+		close_scene(scene);
+	}
+	expect_true(!memchr(tried, false, sizeof(tried)));
+}
+
+static void each_wrong_setting_is_refused(void **state)
+{
+	static const struct kshelf_config wrong[] = {
+		{ .fields = KSHELF_SET_WHEN_FULL, .when_full = KSHELF_REJECT + 1 },
+		{ .fields = KSHELF_SET_MODE, .mode = 0700 },
+		{ .fields = KSHELF_SET_MODE, .mode = 01600 },
+		{ .fields = KSHELF_SET_MODE, .mode = 0x10000 | 0600 },
+		{ .fields = KSHELF_SET_GROUP, .group = UINT32_MAX },
+	};
+	struct kshelf_queue *queue = new_queue(NULL), *no_queue;
+	struct kshelf_cache *cache = new_cache(NULL), *no_cache;
+
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++) {
+		struct kshelf_config config = wrong[i];
+
+		set_case("setting %zu", i);
+		config.fields |= KSHELF_SET_CAPACITY;
+		expect(kshelf_queue_create("name", &config, &no_queue), -EINVAL);
+		expect(kshelf_cache_create("name", &config, &no_cache), -EINVAL);
+		expect(kshelf_configure(object_of(queue), &config, NULL), -EINVAL);
+		expect(kshelf_configure(object_of(cache), &config, NULL), -EINVAL);
+	}
+	expect(describe(object_of(queue)).config.capacity, KSHELF_UNLIMITED);
+	expect(describe(object_of(cache)).config.capacity, KSHELF_UNLIMITED);
+	expect(kshelf_flush(object_of(cache), KSHELF_FLUSH_DEAD, NULL), -EINVAL);
+	expect_text(visible_names(), "");
+}
+
+static void try_wrong_arguments(struct scene *scene, bool batched, char *page_end)
+{
+	union argument *arg = batched ? &scene->batch : &scene->arg;
+	uint32_t size;
+
+	prepare(scene, batched);
+	size = arg->size;
+	scene->pointer = NULL;
+	expect(issue(scene), -EFAULT);
+	scene->pointer = memcpy(page_end - (size - 8), arg, size - 8);
+	expect(issue(scene), -EFAULT);
+
+	scene->pointer = arg;
+	arg->size = 0;
+	expect(issue(scene), -EINVAL);
+	arg->size = size - 1;
+	expect(issue(scene), -EINVAL);
+	arg->bytes[size + SPARE - 1] = 1;
+	arg->size = size + SPARE;
+	expect(issue(scene), -E2BIG);
+	arg->size = UINT32_MAX;
+	expect(issue(scene), -E2BIG);
+	if (!batched)
+		return;
+
+	prepare(scene, batched);
+	scene->arg.bytes[scene->arg.size + SPARE - 1] = 1;
+	arg->batch.op_size += SPARE;
+	expect(issue(scene), -E2BIG);
+}
+
+static void each_wrong_size_or_address_is_refused(void **state)
+{
+	char *page = new_pages(PAGE);
+
+	for_each_operation(op) {
+		struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+		struct snapshot before = take_snapshot(scene, true);
+
+		for (int batched = 0; batched <= can_batch(op); batched++)
+			try_wrong_arguments(scene, batched, page + PAGE);
+		expect_unchanged(scene, before);
+		close_scene(scene);
+	}
+}
+
+static void outputs_are_checked_before_anything_changes(void **state)
+{
+	char *page = new_pages(PAGE);
+
+	for_each_operation(op) {
+		struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+		struct snapshot before = take_snapshot(scene, true);
+
+		for (int batched = 0; batched <= can_batch(op); batched++) {
+			prepare(scene, batched);
+			expect(mprotect(page, PAGE, PROT_READ | PROT_WRITE), 0);
+			memcpy(page, &scene->arg, sizeof(scene->arg));
+			expect(mprotect(page, PAGE, PROT_READ), 0);
+			if (batched)
+				scene->batch.batch.replies = KSHELF_PTR(page);
+			else if (can_batch(op))
+				scene->arg.call.reply = KSHELF_PTR(page);
+			else
+				scene->pointer = page;
+			expect(issue(scene), -EFAULT);
+		}
+		expect_unchanged(scene, before);
+		close_scene(scene);
+	}
+}
+
+static bool is_command(unsigned long command, enum target target)
+{
+	for_each_operation(op) {
+		if (op->command == command && op->target == target)
+			return true;
+	}
+	return command == KSHELF_IOC_BATCH && target != ON_DEVICE;
+}
+
+static void every_other_command_is_unknown(void **state)
+{
+	const int fds[] = {
+		[ON_DEVICE] = open("/dev/kshelf", O_RDWR | O_CLOEXEC),
+		[ON_QUEUE] = kshelf_queue_fd(new_queue(NULL)),
+		[ON_CACHE] = kshelf_cache_fd(new_cache(NULL)),
+	};
+	union argument arg = { .bytes = { 0 } };
+
+	for (enum target target = ON_DEVICE; target <= ON_CACHE; target++) {
+		for (unsigned int number = 0; number <= _IOC_NRMASK; number++) {
+			unsigned long command = _IO(KSHELF_IOCTL_TYPE, number);
+
+			set_case("number %#x on file %d", number, target);
+			expect(result_of(ioctl(fds[target], command, &arg)),
+			       is_command(command, target) ? -EINVAL : -ENOTTY);
+			expect(result_of(ioctl(fds[target], command | IOC_IN, &arg)), -ENOTTY);
+		}
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(each_wrong_field_is_refused),
+		TEST(each_wrong_setting_is_refused),
+		TEST(each_wrong_size_or_address_is_refused),
+		TEST(outputs_are_checked_before_anything_changes),
+		TEST(every_other_command_is_unknown),
+	};
+
+	return RUN_SUITE(tests);
+}

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A client that is stuck in a page fault holds up nothing but its own entry. */
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "support/catalog.h"
+
+/* A thread that issues a scene's ioctl, one of whose pointers leads to a page that is missing. */
+struct client {
+	struct scene *scene;
+	pthread_t thread;
+	int faults, result;
+	void *page;
+};
+
+static void *run_client(void *data)
+{
+	struct client *client = data;
+
+	client->result = send_ioctl(client->scene);
+	return NULL;
+}
+
+static void get_stuck(struct client *client, struct scene *scene, __u64 *pointer)
+{
+	struct uffdio_register range = { .range.len = PAGE, .mode = UFFDIO_REGISTER_MODE_MISSING };
+	struct uffdio_api api = { .api = UFFD_API };
+	struct uffd_msg message;
+
+	client->scene = scene;
+	client->page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	client->faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
+	range.range.start = KSHELF_PTR(client->page);
+	expect(result_of(ioctl(client->faults, UFFDIO_API, &api)), 0);
+	expect(result_of(ioctl(client->faults, UFFDIO_REGISTER, &range)), 0);
+	*pointer = range.range.start;
+	expect(pthread_create(&client->thread, NULL, run_client, client), 0);
+	expect(read(client->faults, &message, sizeof(message)), sizeof(message));
+	expect(message.event, UFFD_EVENT_PAGEFAULT);
+}
+
+/* With nobody to handle its faults, the page is an ordinary one of zeroes. */
+static int come_loose(struct client *client)
+{
+	close(client->faults);
+	expect(pthread_join(client->thread, NULL), 0);
+	munmap(client->page, PAGE);
+	return settle(client->scene, client->result);
+}
+
+static void use_queue(struct kshelf_queue *queue)
+{
+	set_capacity(queue, 100);
+	push(queue, -1, "urgent");
+	expect_text(pop(queue, 0), "urgent");
+	expect(kshelf_queue_cancel(queue, push(queue, 0, "x")), 0);
+}
+
+static void use_cache(struct scene *scene)
+{
+	struct kshelf_cache *cache = kshelf_as_cache(scene->admin);
+	const char *key = scene->keys[PRESENT];
+
+	set_capacity(cache, 100);
+	set(cache, "other", "v", HOUR);
+	expect_text(get(cache, "other"), "v");
+	expect(kshelf_cache_set(cache, key, scene->key_len, "v", 1, HOUR), 0);
+	expect(kshelf_cache_delete(cache, key, scene->key_len), 0);
+}
+
+/* Where the pointers that an operation follows are, or NULL. */
+static __u64 *nth_pointer(struct scene *scene, int nth)
+{
+	const struct operation *op = scene->op;
+	union argument *arg = &scene->arg;
+	struct kshelf_batch *batch = &scene->batch.batch;
+
+	if (op->command == KSHELF_IOC_LIST)
+		return !nth ? &arg->list.items :
+		       nth == 1 && op->traits & RETURNS ? &arg->list.buffer : NULL;
+	if (!can_batch(op))
+		return NULL;
+	if (nth == 0)
+		return scene->batched ? &batch->replies : &arg->call.reply;
+	if (nth == 1 && op->traits & RETURNS)
+		return scene->batched ? &batch->buffer : &arg->call.buffer;
+	if (nth == 2 && op->traits & STORES)
+		return op->target == ON_QUEUE ? &arg->queue.op.value : &arg->cache.op.value;
+	return NULL;
+}
+
+static void work_around(struct scene *scene, __u64 *pointer)
+{
+	struct client client;
+
+	get_stuck(&client, scene, pointer);
+	if (scene->op->target == ON_QUEUE)
+		use_queue(kshelf_as_queue(scene->handle));
+	else
+		use_cache(scene);
+	take_snapshot(scene, true);
+	expect(kshelf_flush(scene->admin, 0, NULL), 0);
+	expect(kshelf_remove(scene->admin, 0), 0);
+	come_loose(&client);
+}
+
+static void others_work_flush_and_remove_meanwhile(void **state)
+{
+	for_each_operation(op) {
+		/* The flags make no difference to the copies, but for the one that adds a copy. */
+		if (!(op->traits & (STORES | RETURNS)) ||
+		    (can_batch(op) && op->arg.queue.op.flags && !(op->traits & RETURNS)))
+			continue;
+		for (int form = 0; form < 3 * (1 + can_batch(op)); form++) {
+			struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+
+			set_case("%s on file %d, form %d", op->name, op->target, form);
+			prepare(scene, form / 3);
+			if (nth_pointer(scene, form % 3))
+				work_around(scene, nth_pointer(scene, form % 3));
+			close_scene(scene);
+		}
+	}
+}
+
+static void a_stuck_pop_holds_one_entry_at_most(void **state)
+{
+	const struct operation *op = operations;
+	struct kshelf_queue *queue;
+	struct client client;
+	struct scene *scene;
+
+	while (strcmp(op->name, "pop") != 0)
+		op++;
+	scene = open_scene(op, ALL_RIGHTS, 0, 1);
+	queue = kshelf_as_queue(scene->admin);
+	prepare(scene, false);
+	get_stuck(&client, scene, &scene->arg.call.buffer);
+	expect_text(pop(queue, 0), "o");
+	expect(come_loose(&client), 1);
+	expect(queue_stats(queue).popped, 2);
+	expect_text(pop(queue, 0), "EAGAIN");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(others_work_flush_and_remove_meanwhile),
+		TEST(a_stuck_pop_holds_one_entry_at_most),
+	};
+
+	return RUN_SUITE(tests);
+}
