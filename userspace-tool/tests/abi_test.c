@@ -11,7 +11,7 @@
 #define TOP_BIT		(1U << 31)
 
 struct fault {
-	unsigned long command;	/* that has the field; 0 for both kinds of call */
+	unsigned int command;	/* that has the field; 0 for both kinds of call */
 	unsigned int traits;	/* of the operations that use it */
 	const char *field;
 	size_t offset, width;
@@ -22,36 +22,36 @@ struct fault {
 #define FIELD(member)	#member, offsetof(struct scene, member), sizeof(((struct scene *)0)->member)
 #define ON(name)	KSHELF_IOC_##name
 
-#define SETTING_FAULTS(command, traits, config)					\
-	{ command, traits, FIELD(config.fields), KSHELF_SET_GROUP << 1, -EINVAL },	\
-	{ command, traits, FIELD(config.fields), TOP_BIT, -EINVAL },		\
-	{ command, traits, FIELD(config.pad), 1, -EINVAL }
+#define SETTING_FAULTS(command, traits, call)							\
+	{ command, traits, FIELD(arg.call.config.fields), KSHELF_SET_GROUP << 1, -EINVAL },	\
+	{ command, traits, FIELD(arg.call.config.fields), TOP_BIT, -EINVAL },			\
+	{ command, traits, FIELD(arg.call.config.pad), 1, -EINVAL }
 
-#define LIST_FAULTS(command)							\
+#define LIST_FAULTS(command)								\
 	{ command, 0, FIELD(arg.list.flags), KSHELF_LIST_VALUES << 1, -EINVAL },	\
-	{ command, 0, FIELD(arg.list.count), 0, -EINVAL },			\
-	{ command, 0, FIELD(arg.list.count), KSHELF_MAX_BATCH + 1, -EINVAL },	\
-	{ command, 0, FIELD(arg.list.count), TOP_BIT + 1, -EINVAL },		\
-	{ command, 0, FIELD(arg.list.item_size), 0, -EINVAL },			\
-	{ command, 0, FIELD(arg.list.item_size), 8, -EINVAL },			\
-	{ command, 0, FIELD(arg.list.items), BAD_POINTER, -EFAULT },		\
+	{ command, 0, FIELD(arg.list.count), 0, -EINVAL },				\
+	{ command, 0, FIELD(arg.list.count), KSHELF_MAX_BATCH + 1, -EINVAL },		\
+	{ command, 0, FIELD(arg.list.count), TOP_BIT + 1, -EINVAL },			\
+	{ command, 0, FIELD(arg.list.item_size), 0, -EINVAL },				\
+	{ command, 0, FIELD(arg.list.item_size), 8, -EINVAL },				\
+	{ command, 0, FIELD(arg.list.items), BAD_POINTER, -EFAULT },			\
 	{ command, 0, FIELD(arg.list.pad), 1, -EINVAL }
 
-#define OP_FAULTS(command, op, last_code)					\
-	{ command, 0, FIELD(op.code), 0, -EINVAL },				\
-	{ command, 0, FIELD(op.code), (last_code) + 1, -EINVAL },		\
-	{ command, 0, FIELD(op.code), 0x8001, -EINVAL },			\
-	{ command, 0, FIELD(op.flags), 1U << 6, -EINVAL },			\
-	{ command, 0, FIELD(op.flags), 1U << 15, -EINVAL },			\
-	{ command, 0, FIELD(op.pad), 1, -EINVAL },				\
-	{ command, STORES, FIELD(op.len), KSHELF_MAX_VALUE + 1, -EMSGSIZE },	\
-	{ command, STORES, FIELD(op.len), UINT32_MAX, -EMSGSIZE },		\
-	{ command, STORES, FIELD(op.value), BAD_POINTER, -EFAULT },		\
-	{ command, USES_TTL, FIELD(op.ttl_ns), KSHELF_FOREVER - 1, -ERANGE },	\
-	{ command, USES_TTL, FIELD(op.ttl_ns), INT64_MAX, -ERANGE },		\
-	{ command, USES_LEASE, FIELD(op.lease_ns), 0, -EINVAL },		\
-	{ command, USES_LEASE, FIELD(op.lease_ns), KSHELF_FOREVER, -ERANGE },	\
-	{ command, USES_LEASE, FIELD(op.lease_ns), INT64_MAX, -ERANGE }
+#define OP_FAULTS(command, kind, last_code)						\
+	{ command, 0, FIELD(arg.kind.op.code), 0, -EINVAL },				\
+	{ command, 0, FIELD(arg.kind.op.code), (last_code) + 1, -EINVAL },		\
+	{ command, 0, FIELD(arg.kind.op.code), 0x8001, -EINVAL },			\
+	{ command, 0, FIELD(arg.kind.op.flags), 1U << 6, -EINVAL },			\
+	{ command, 0, FIELD(arg.kind.op.flags), 1U << 15, -EINVAL },			\
+	{ command, 0, FIELD(arg.kind.op.pad), 1, -EINVAL },				\
+	{ command, STORES, FIELD(arg.kind.op.len), KSHELF_MAX_VALUE + 1, -EMSGSIZE },	\
+	{ command, STORES, FIELD(arg.kind.op.len), UINT32_MAX, -EMSGSIZE },		\
+	{ command, STORES, FIELD(arg.kind.op.value), BAD_POINTER, -EFAULT },		\
+	{ command, USES_TTL, FIELD(arg.kind.op.ttl_ns), KSHELF_FOREVER - 1, -ERANGE },	\
+	{ command, USES_TTL, FIELD(arg.kind.op.ttl_ns), INT64_MAX, -ERANGE },		\
+	{ command, USES_LEASE, FIELD(arg.kind.op.lease_ns), 0, -EINVAL },		\
+	{ command, USES_LEASE, FIELD(arg.kind.op.lease_ns), KSHELF_FOREVER, -ERANGE },	\
+	{ command, USES_LEASE, FIELD(arg.kind.op.lease_ns), INT64_MAX, -ERANGE }
 
 static const struct fault faults[] = {
 	{ ON(OPEN), 0, FIELD(arg.open.flags), KSHELF_OPEN_EXCLUSIVE << 1, -EINVAL },
@@ -62,8 +62,8 @@ static const struct fault faults[] = {
 	{ ON(OPEN), 0, FIELD(arg.open.name[0]), '/', -EINVAL },
 	{ ON(OPEN), 0, FIELD(arg.open.name[KSHELF_MAX_NAME - 1]), 'x', -EINVAL },
 	{ ON(OPEN), 0, FIELD(arg.open.name[KSHELF_MAX_NAME]), 'x', -EINVAL },
-	SETTING_FAULTS(ON(OPEN), CREATES, arg.open.config),
-	SETTING_FAULTS(ON(CONFIGURE), 0, arg.configure.config),
+	SETTING_FAULTS(ON(OPEN), CREATES, open),
+	SETTING_FAULTS(ON(CONFIGURE), 0, configure),
 
 	{ ON(REMOVE), 0, FIELD(arg.action.flags), KSHELF_REMOVE_IF_EMPTY << 1, -EINVAL },
 	{ ON(FLUSH), 0, FIELD(arg.action.flags), KSHELF_FLUSH_DEAD << 1, -EINVAL },
@@ -108,12 +108,12 @@ static const struct fault faults[] = {
 	{ 0, RETURNS, FIELD(batch.batch.buffer_size), 1, -EMSGSIZE },
 	{ 0, WAITS, FIELD(batch.batch.wait_ns), KSHELF_FOREVER - 1, -ERANGE },
 
-	OP_FAULTS(ON(QUEUE_CALL), arg.queue.op, KSHELF_QUEUE_RETRY),
+	OP_FAULTS(ON(QUEUE_CALL), queue, KSHELF_QUEUE_RETRY),
 	{ ON(QUEUE_CALL), USES_DELAY, FIELD(arg.queue.op.delay_ns), KSHELF_FOREVER, -ERANGE },
 	{ ON(QUEUE_CALL), USES_DELAY, FIELD(arg.queue.op.delay_ns), INT64_MAX, -ERANGE },
 	{ ON(QUEUE_CALL), STORES, FIELD(arg.queue.op.flags), KSHELF_RELEASE_UNTRIED, -EINVAL },
 
-	OP_FAULTS(ON(CACHE_CALL), arg.cache.op, KSHELF_CACHE_ABANDON),
+	OP_FAULTS(ON(CACHE_CALL), cache, KSHELF_CACHE_ABANDON),
 	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.flags), KSHELF_IF_ABSENT | KSHELF_IF_PRESENT,
 	  -EINVAL },
 	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.flags), KSHELF_IF_PRESENT | KSHELF_IF_VERSION,
@@ -148,7 +148,7 @@ static void try_fault(struct scene *scene, const struct fault *fault, bool batch
 
 	prepare(scene, batched);
 	if (fault->value == BAD_POINTER) {
-		/* The last is the good pointer with a high bit flipped, which 32 bits would lose. */
+		/* The last is the good pointer but for a bit that 32 bits would lose. */
 		memcpy(values, field, sizeof(*values));
 		values[3] ^= values[0];
 		values[0] = 0;
@@ -175,7 +175,8 @@ static void each_wrong_field_is_refused(void **state)
 
 		for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
 			for (int batched = 0; batched <= can_batch(op); batched++) {
-				if (!applies(&faults[i], op, batched) || leaves_an_ack(&faults[i], op))
+				if (!applies(&faults[i], op, batched) ||
+				    leaves_an_ack(&faults[i], op))
 					continue;
 				try_fault(scene, &faults[i], batched, hole);
 				tried[i] = true;

@@ -2,10 +2,10 @@
 /* Several operations in one call. */
 #include "support/objects.h"
 
-#define expect_reply(io, reply, text)						\
-	do {									\
-		expect((reply).outcome.error, 0);				\
-		expect((reply).outcome.len, strlen(text));			\
+#define expect_reply(io, reply, text)								\
+	do {											\
+		expect((reply).outcome.error, 0);						\
+		expect((reply).outcome.len, strlen(text));					\
 		expect_bytes((char *)(io).buf + (reply).outcome.offset, text, strlen(text));	\
 	} while (0)
 
@@ -158,13 +158,15 @@ static void small_and_large_values_share_a_batch(void **state)
 	expect(kshelf_queue_op_batch(queue, queue_ops, queue_replies, 2 * count, &io), 2 * count);
 	for (size_t i = 0; i < count; i++) {
 		expect(queue_replies[count + i].outcome.len, queue_ops[i].len);
-		expect_bytes(out + queue_replies[count + i].outcome.offset, in + i, queue_ops[i].len);
+		expect_bytes(out + queue_replies[count + i].outcome.offset, in + i,
+			     queue_ops[i].len);
 	}
 	memset(out, 0, io.size);
 	expect(kshelf_cache_op_batch(cache, cache_ops, cache_replies, 2 * count, &io), 2 * count);
 	for (size_t i = 0; i < count; i++) {
 		expect(cache_replies[count + i].outcome.len, cache_ops[i].len);
-		expect_bytes(out + cache_replies[count + i].outcome.offset, in + i, cache_ops[i].len);
+		expect_bytes(out + cache_replies[count + i].outcome.offset, in + i,
+			     cache_ops[i].len);
 	}
 }
 

@@ -70,7 +70,8 @@ static unsigned int hoard_objects(unsigned int limit)
 {
 	for (unsigned int count = 0;; count++) {
 		struct kshelf_open request = {
-			.flags = KSHELF_OPEN_CREATE, .kind = count % 2 ? KSHELF_QUEUE : KSHELF_CACHE,
+			.flags = KSHELF_OPEN_CREATE,
+			.kind = count % 2 ? KSHELF_QUEUE : KSHELF_CACHE,
 		};
 		struct kshelf_object *object;
 		int ret = kshelf_open_ex(NULL, &request, &object);
@@ -138,8 +139,8 @@ static void one_user_cannot_starve_the_others_of_memory(void **state)
 	set_budget(PARAMETERS "user_bytes", BUDGET);
 	become(ALICE);
 	queue = new_queue(NULL);
-	expect_within(hoard_entries(queue, 3000, KSHELF_LIMIT_USER_BYTES), (BUDGET - 2 * CHUNK) / PAGE,
-		      BUDGET / 3000);
+	expect_within(hoard_entries(queue, 3000, KSHELF_LIMIT_USER_BYTES),
+		      (BUDGET - 2 * CHUNK) / PAGE, BUDGET / 3000);
 	expect_only_the_caller_stopped();
 	expect(kshelf_flush(object_of(queue), 0, NULL), 0);
 	await(module_info().used_bytes < 3 * CHUNK);
@@ -157,7 +158,8 @@ static void memory_is_bounded_in_total(void **state)
 	expect(kshelf_queue_push(new_queue(NULL), 0, zeroes, BUDGET / 3, NULL), 0);
 	become(BOB);
 	queue = new_queue(NULL);
-	expect_within(hoard_entries(queue, 3000, KSHELF_LIMIT_TOTAL_BYTES), 1, BUDGET * 2 / 3 / 3000);
+	expect_within(hoard_entries(queue, 3000, KSHELF_LIMIT_TOTAL_BYTES), 1,
+		      BUDGET * 2 / 3 / 3000);
 	carries_on(ROOT);
 }
 
@@ -258,7 +260,8 @@ static void claims_count_against_the_opener(void **state)
 
 static void blocked_pushers_count_against_the_opener(void **state)
 {
-	struct kshelf_queue_op op = QUEUE_OP(PUSH, .value = KSHELF_PTR(zeroes), .len = BUDGET * 2 / 5);
+	const size_t len = BUDGET * 2 / 5;
+	struct kshelf_queue_op op = QUEUE_OP(PUSH, .value = KSHELF_PTR(zeroes), .len = len);
 	struct kshelf_io io = { .wait_ns = KSHELF_FOREVER };
 	struct kshelf_queue *queue = new_queue("jobs"), *bobs;
 	struct kshelf_queue_reply reply;
@@ -336,7 +339,7 @@ static void fill_cgroup(size_t len, bool as_queue)
 	expect(result_of(mkdir(CGROUP, 0755)), 0);
 	write_file(CGROUP "/memory.max", "%zu", limit);
 	in_child(filler) {
-		/* At the limit a page fault of its own would get it killed, so it takes them now. */
+		/* At the limit a page fault would get it killed, so it takes them now. */
 		expect(mlockall(MCL_CURRENT), 0);
 		write_file(CGROUP "/cgroup.procs", "0");
 		for (size_t key = 0; !*result && key < 2 * limit / len; key++)

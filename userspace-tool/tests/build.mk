@@ -15,7 +15,8 @@ test-programs: $(patsubst userspace-tool/%.c,$(BUILD)/%,$(wildcard userspace-too
 # naming their directory spares gcc-multilib, which conflicts with the cross compilers.
 I386_SUITES := abi batch growth layout
 I386_FLAGS := -m32 -idirafter /usr/include/x86_64-linux-gnu
-I386_SHARED := $(patsubst %.c,$(BUILD)/obj/i386/%.o,$(LIB_SOURCES) userspace-tool/tests/i386/runner.c \
+I386_SHARED := $(patsubst %.c,$(BUILD)/obj/i386/%.o,$(LIB_SOURCES) \
+	userspace-tool/tests/i386/runner.c \
 	$(filter-out %/runner.c,$(wildcard userspace-tool/tests/support/*.c)))
 
 $(BUILD)/obj/i386/%.o: %.c VERSION

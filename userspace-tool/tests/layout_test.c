@@ -10,12 +10,12 @@ struct pin {
 #define AT(field, offset)	{ #field, offsetof(pinned, field), offset }
 #define IS(name, value)		{ #name, KSHELF_##name, value }
 
-#define LAYOUT(name, bytes, ...)						\
-	do {									\
-		typedef struct kshelf_##name pinned;				\
+#define LAYOUT(name, bytes, ...)								\
+	do {											\
+		typedef struct kshelf_##name pinned;						\
 		const struct pin pins[] = { { "size", sizeof(pinned), bytes }, __VA_ARGS__ };	\
-										\
-		check_pins("struct kshelf_" #name, pins, ARRAY_SIZE(pins));	\
+												\
+		check_pins("struct kshelf_" #name, pins, ARRAY_SIZE(pins));			\
 	} while (0)
 
 static void check_pins(const char *owner, const struct pin *pins, size_t count)

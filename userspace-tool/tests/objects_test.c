@@ -74,7 +74,8 @@ static void a_new_object_has_the_defaults(void **state)
 static void names_are_checked(void **state)
 {
 	static const char *const wrong[] = {
-		"", "-a", ".a", "..", "a b", "a\n", "a*", "caf\xc3\xa9", "\xe9", "root/", "root/a/b",
+		"", "-a", ".a", "..", "a b", "a\n", "a*", "caf\xc3\xa9", "\xe9", "root/",
+		"root/a/b",
 	};
 	char longest[KSHELF_MAX_NAME + 2] = "";
 	struct kshelf_open request;

@@ -166,7 +166,8 @@ static void quotas_bind_each_tenant_and_refusals_count_apart(void **state)
 	set_capacity(queue, 3);
 	set_quota(queue, .flags = KSHELF_QUOTA_DEFAULT, ENTRY_QUOTA(1));
 	set_quota(queue, .tenant = 8, ENTRY_QUOTA(9));
-	set_quota(queue, .tenant = 8, .quota = { .fields = KSHELF_QUOTA_BYTES, .bytes = 2 * COST(1) });
+	set_quota(queue, .tenant = 8,
+		  .quota = { .fields = KSHELF_QUOTA_BYTES, .bytes = 2 * COST(1) });
 	expect(push_for(queue, 7, NULL), 0);
 	expect(push_for(queue, 7, &reply), -EDQUOT);
 	expect(reply.outcome.limit, KSHELF_LIMIT_QUOTA_ENTRIES);

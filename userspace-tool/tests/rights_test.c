@@ -155,7 +155,8 @@ static void check_outputs(struct scene *scene, bool batched)
 	memset(scene->out.items, POISON, sizeof(scene->out.items));
 	result = issue(scene);
 	expect_no_leak(&scene->arg, sizeof(scene->arg));
-	expect_no_leak(&scene->out, offsetof(struct scene, out.buffer) - offsetof(struct scene, out));
+	expect_no_leak(&scene->out.reply, sizeof(scene->out.reply));
+	expect_no_leak(scene->out.items, sizeof(scene->out.items));
 	expect_no_leak(scene->out.buffer, MAX_ITEMS * room);
 	if (result >= 0)
 		expect_zero_padding(scene, result);

@@ -67,7 +67,8 @@ static void expect_access(unsigned int bits)
 	struct kshelf_description next = { 0 };
 
 	for (unsigned int rights = 0; rights <= ALL_RIGHTS; rights++)
-		expect(try_open("alice/jobs", rights), granted && !(rights & ~granted) ? 0 : -EACCES);
+		expect(try_open("alice/jobs", rights),
+		       granted && !(rights & ~granted) ? 0 : -EACCES);
 	expect(kshelf_enumerate(&next), granted ? 0 : -ENOENT);
 	if (granted)
 		expect(next.rights, granted);

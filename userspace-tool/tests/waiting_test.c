@@ -271,7 +271,8 @@ static void an_ack_before_a_wait_is_never_restarted(void **state)
 	push(queue, 0, "a");
 	expect_text(reserve(queue, HOUR, 0, &job), "a");
 	in_child(worker) {
-		expect(kshelf_queue_ack_reserve(queue, NULL, 0, HOUR, KSHELF_FOREVER, &job), -EINTR);
+		expect(kshelf_queue_ack_reserve(queue, NULL, 0, HOUR, KSHELF_FOREVER, &job),
+		       -EINTR);
 		expect(job.flags, KSHELF_REPLY_ACKED);
 	}
 	await_blocked(worker);
@@ -284,7 +285,7 @@ static void an_ack_before_a_wait_is_never_restarted(void **state)
 static void consume_clumsily(struct kshelf_queue *queue, unsigned int *seen, unsigned int seed)
 {
 	void *bad = bad_pointer();
-	unsigned int number;
+	unsigned int number = 0;
 	ssize_t ret;
 
 	do {

@@ -2,14 +2,13 @@
 /* Runs a suite without cmocka, of which a 64-bit Debian has no 32-bit build. */
 #include "../support/harness.h"
 
-_Static_assert(sizeof(void *) == 4, "this is the runner of 32-bit clients");
-
 static jmp_buf next_test;
 
 static bool passes(const struct CMUnitTest *test)
 {
 	if (setjmp(next_test))
 		return false;
+	expect(sizeof(void *), 4);
 	expect(test->setup_func(NULL), 0);
 	test->test_func(NULL);
 	return true;

@@ -7,22 +7,22 @@
 #define W	KSHELF_WRITE
 #define A	KSHELF_ADMIN
 
-#define IOCTL(file, name, member, ...)						\
-	.target = ON_##file, .command = KSHELF_IOC_##name,			\
+#define IOCTL(file, name, member, ...)				\
+	.target = ON_##file, .command = KSHELF_IOC_##name,	\
 	.arg.member = { .size = sizeof(((union argument *)0)->member), __VA_ARGS__ }
 
-#define QUEUE(name, ...)							\
-	.target = ON_QUEUE, .command = KSHELF_IOC_QUEUE_CALL,			\
-	.arg.queue = { .call.size = sizeof(struct kshelf_queue_call),		\
+#define QUEUE(name, ...)						\
+	.target = ON_QUEUE, .command = KSHELF_IOC_QUEUE_CALL,		\
+	.arg.queue = { .call.size = sizeof(struct kshelf_queue_call),	\
 		       .op = { .code = KSHELF_QUEUE_##name, __VA_ARGS__ } }
 
-#define CACHE(name, ...)							\
-	.target = ON_CACHE, .command = KSHELF_IOC_CACHE_CALL,			\
-	.arg.cache = { .call.size = sizeof(struct kshelf_cache_call),		\
+#define CACHE(name, ...)						\
+	.target = ON_CACHE, .command = KSHELF_IOC_CACHE_CALL,		\
+	.arg.cache = { .call.size = sizeof(struct kshelf_cache_call),	\
 		       .op = { .code = KSHELF_CACHE_##name, __VA_ARGS__ } }
 
 #define OPEN(...)	IOCTL(DEVICE, OPEN, open, .rights = R, .owner = KSHELF_SELF, __VA_ARGS__)
-#define CREATE(what, as)							\
+#define CREATE(what, as)	\
 	OPEN(.flags = KSHELF_OPEN_CREATE, .kind = KSHELF_##what, .name = { as }), .traits = CREATES
 #define LOWER_CAPACITY	.config = { .fields = KSHELF_SET_CAPACITY, .capacity = 1 }
 
@@ -53,7 +53,8 @@ const struct operation operations[] = {
 	{ "release untried", R, QUEUE(RELEASE, .flags = KSHELF_RELEASE_UNTRIED), RESERVED },
 	{ "extend", R, QUEUE(EXTEND), RESERVED, USES_LEASE },
 	{ "push", W, QUEUE(PUSH), .traits = PUSHES },
-	{ "push with a TTL", W, QUEUE(PUSH, .flags = KSHELF_PUSH_TTL), .traits = PUSHES | USES_TTL },
+	{ "push with a TTL", W, QUEUE(PUSH, .flags = KSHELF_PUSH_TTL),
+	  .traits = PUSHES | USES_TTL },
 	{ "push that displaces", W, QUEUE(PUSH), .traits = PUSHES | WHEN_FULL },
 	{ "cancel", W, QUEUE(CANCEL), READY },
 	{ "reprioritize", W, QUEUE(REPRIORITIZE, .priority = 77), READY },

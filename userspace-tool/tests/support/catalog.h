@@ -65,7 +65,7 @@ extern const struct operation operations[];
 extern const size_t operation_count;
 
 #define for_each_operation(op)	\
-	for (const struct operation *op = operations; (op) < operations + operation_count; (op)++)
+	for (const struct operation *(op) = operations; (op) < operations + operation_count; (op)++)
 
 /* Whether it is a data operation, which can also be sent as a batch of one. */
 bool can_batch(const struct operation *op);

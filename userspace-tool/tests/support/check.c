@@ -21,7 +21,8 @@ void fail_at(const char *file, int line, const char *what, const char *format, .
 {
 	va_list args;
 
-	fprintf(stderr, "%s:%d: %s%s%s ", file, line, current_case, *current_case ? ": " : "", what);
+	fprintf(stderr, "%s:%d: %s%s%s ", file, line, current_case, *current_case ? ": " : "",
+		what);
 	va_start(args, format);
 	vfprintf(stderr, format, args);
 	va_end(args);
@@ -33,9 +34,9 @@ void fail_at(const char *file, int line, const char *what, const char *format, .
 
 static const char *error_name(int64_t result)
 {
-	const char *name = result < 0 && result >= -MAX_ERRNO ? strerrorname_np((int)-result) : NULL;
-
-	return name ?: "no error";
+	if (result >= 0 || result < -MAX_ERRNO)
+		return "no error";
+	return strerrorname_np((int)-result) ?: "unknown error";
 }
 
 void check_equal(const char *file, int line, const char *what, int64_t got, int64_t wanted)

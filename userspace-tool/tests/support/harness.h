@@ -52,7 +52,7 @@ _Noreturn void abandon_test(const char *file, int line);
 #define expect(got, wanted)		check_equal(HERE(#got), got, wanted)
 #define expect_within(got, low, high)	check_within(HERE(#got), got, low, high)
 #define expect_text(got, wanted)	check_text(HERE(#got), got, wanted)
-#define expect_true(condition)		((condition) ? (void)0 : fail_at(HERE(#condition), "is false"))
+#define expect_true(holds)		((holds) ? (void)0 : fail_at(HERE(#holds), "is false"))
 #define expect_bytes(got, wanted, len)	expect_true(!memcmp(got, wanted, len))
 
 _Noreturn void fail_at(const char *file, int line, const char *what, const char *format, ...)
@@ -68,9 +68,9 @@ void set_case(const char *format, ...) PRINTF_LIKE(1);
 
 /* Time */
 
-#define await(condition)							\
+#define await(condition)									\
 	for (uint64_t end_ = now_ns() + 20 * KSHELF_SEC; !(condition); sleep_ns(KSHELF_MSEC))	\
-		if (now_ns() > end_)						\
+		if (now_ns() > end_)								\
 			fail_at(HERE(#condition), "never came true")
 
 uint64_t now_ns(void);
@@ -79,9 +79,11 @@ void sleep_ns(uint64_t duration);
 /* Processes */
 
 /* Runs the statement that follows in a child process, and sets @pid to that. */
-#define in_child(pid)	for ((pid) = start_child(); !(pid); _exit(0))
+#define in_child(pid)	in_child_of(pid, start_child())
+#define in_child_of(pid, start)	for ((pid) = (start); !(pid); (pid) = end_child())
 
 pid_t start_child(void);
+_Noreturn pid_t end_child(void);
 /* Waits for the child, and fails unless all its checks passed. */
 void join(pid_t child);
 void kill_child(pid_t child);

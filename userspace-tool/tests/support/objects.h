@@ -19,10 +19,10 @@
 #define JOB(reply)	.id = (reply).id, .token = (reply).token
 
 /* Sizes on both sides of where allocators and copies change their ways. */
-#define VALUE_SIZES								\
-	0, 1, 7, 8, 9, 55, 56, 57, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512, 513, 1024,	\
-	2048, 3896, 3984, 4095, 4096, 4097, 8191, 8192, 8193, 12288, 16385, 65535, 65536, 65537,	\
-	KSHELF_MAX_VALUE - 1, KSHELF_MAX_VALUE
+#define VALUE_SIZES										\
+	0, 1, 7, 8, 9, 55, 56, 57, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512, 513,	\
+	1024, 2048, 3896, 3984, 4095, 4096, 4097, 8191, 8192, 8193, 12288, 16385, 65535, 65536,	\
+	65537, KSHELF_MAX_VALUE - 1, KSHELF_MAX_VALUE
 
 /* Either kind */
 
@@ -30,17 +30,17 @@
 	_Generic(handle, struct kshelf_queue * : kshelf_queue_object,	\
 		 struct kshelf_cache * : kshelf_cache_object)(handle)
 
-#define configure(handle, ...)							\
+#define configure(handle, ...)	\
 	kshelf_configure(object_of(handle), &(struct kshelf_config){ __VA_ARGS__ }, NULL)
-#define set_capacity(handle, n)							\
+#define set_capacity(handle, n)	\
 	expect(configure(handle, .fields = KSHELF_SET_CAPACITY, .capacity = (n)), 0)
-#define set_max_bytes(handle, n)						\
+#define set_max_bytes(handle, n)	\
 	expect(configure(handle, .fields = KSHELF_SET_MAX_BYTES, .max_bytes = (n)), 0)
-#define set_max_attempts(handle, n)						\
+#define set_max_attempts(handle, n)	\
 	expect(configure(handle, .fields = KSHELF_SET_MAX_ATTEMPTS, .max_attempts = (n)), 0)
-#define set_mode(handle, bits)							\
+#define set_mode(handle, bits)	\
 	expect(configure(handle, .fields = KSHELF_SET_MODE, .mode = (bits)), 0)
-#define set_reject(handle)							\
+#define set_reject(handle)	\
 	expect(configure(handle, .fields = KSHELF_SET_WHEN_FULL, .when_full = KSHELF_REJECT), 0)
 
 /* 0 or the error, of opening an object of any kind and closing it again. */
@@ -54,11 +54,12 @@ int poll_now(int fd);
 
 /* Queues */
 
-#define QUEUE_OP(name, ...)	((struct kshelf_queue_op){ .code = KSHELF_QUEUE_##name, __VA_ARGS__ })
-#define queue_io(queue, reply, io, ...)						\
+#define QUEUE_OP(name, ...)	\
+	((struct kshelf_queue_op){ .code = KSHELF_QUEUE_##name, __VA_ARGS__ })
+#define queue_io(queue, reply, io, ...)	\
 	kshelf_queue_op_ex(queue, &QUEUE_OP(__VA_ARGS__), reply, io)
 #define queue_do(queue, reply, ...)	queue_io(queue, reply, NULL, __VA_ARGS__)
-#define set_quota(queue, ...)							\
+#define set_quota(queue, ...)	\
 	expect(kshelf_queue_set_quota(queue, &(struct kshelf_set_quota){ __VA_ARGS__ }), 0)
 #define ENTRY_QUOTA(n)	.quota = { .fields = KSHELF_QUOTA_ENTRIES, .entries = (n) }
 
@@ -83,8 +84,9 @@ pid_t start_push(struct kshelf_queue *queue, struct kshelf_queue_op op, int resu
 
 /* Caches */
 
-#define CACHE_OP(name, ...)	((struct kshelf_cache_op){ .code = KSHELF_CACHE_##name, __VA_ARGS__ })
-#define cache_io(cache, reply, io, ...)						\
+#define CACHE_OP(name, ...)	\
+	((struct kshelf_cache_op){ .code = KSHELF_CACHE_##name, __VA_ARGS__ })
+#define cache_io(cache, reply, io, ...)	\
 	kshelf_cache_op_ex(cache, &CACHE_OP(__VA_ARGS__), reply, io)
 #define cache_do(cache, reply, ...)	cache_io(cache, reply, NULL, __VA_ARGS__)
 

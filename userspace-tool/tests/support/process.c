@@ -50,6 +50,11 @@ pid_t start_child(void)
 	return child;
 }
 
+pid_t end_child(void)
+{
+	_exit(0);
+}
+
 bool is_child(void)
 {
 	return forked;

@@ -47,8 +47,8 @@ static void fill_cache(struct scene *scene, struct kshelf_cache *claimer)
 			.key_len = scene->key_len, .value = KSHELF_PTR(old_value),
 			.len = scene->value_len, .ttl_ns = OLD_DURATION), 0);
 	scene->version = reply.version;
-	expect(kshelf_cache_incr(cache, scene->keys[COUNTER], scene->key_len, 1, OLD_DURATION, NULL),
-	       0);
+	expect(kshelf_cache_incr(cache, scene->keys[COUNTER], scene->key_len, 1, OLD_DURATION,
+				 NULL), 0);
 	expect(kshelf_cache_claim(claimer, scene->keys[CLAIMED], scene->key_len, NULL, 0,
 				  OLD_DURATION, 0, &scene->token), 0);
 	if (scene->op->traits & WHEN_FULL)

@@ -36,7 +36,8 @@ static void print_entries(FILE *out, struct kshelf_queue *queue, bool numbers)
 			fprintf(out, "\nstate %u priority %lld tenant %u attempts %u status %d",
 				item->state, item->priority, item->tenant, item->attempts,
 				item->status);
-			fprintf(out, " due %llu ttl %llu", item->due_ns / HOUR, item->ttl_ns / HOUR);
+			fprintf(out, " due %llu ttl %llu", item->due_ns / HOUR,
+				item->ttl_ns / HOUR);
 			print_bytes(out, item->offset, item->len);
 			if (numbers)
 				fprintf(out, " id %llu sequence %llu", item->id, item->sequence);
@@ -57,7 +58,8 @@ static void print_tenants(FILE *out, struct kshelf_queue *queue)
 			/* The others hold nothing but counters. */
 			if (item->entries || item->bytes || item->quota.fields)
 				fprintf(out, "\ntenant %u entries %llu bytes %llu quota %u",
-					item->tenant, item->entries, item->bytes, item->quota.fields);
+					item->tenant, item->entries, item->bytes,
+					item->quota.fields);
 		}
 	}
 }
