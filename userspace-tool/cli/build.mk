@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-only
+PKG_CONFIG ?= pkg-config
+CLI_PACKAGES := jansson nettle smartcols
+CLI_OBJECTS := $(call objects,$(wildcard userspace-tool/cli/*.c))
+
+$(CLI_OBJECTS): EXTRA_FLAGS = $(shell $(PKG_CONFIG) --cflags $(CLI_PACKAGES))
+
+$(BUILD)/bin/kshelf: $(CLI_OBJECTS) $(STATIC_LIB)
+	$(call link,$(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES)))
+
+tools: $(BUILD)/bin/kshelf
+
+install: install-cli
+.PHONY: install-cli
+install-cli: $(BUILD)/bin/kshelf
+	install -D -t $(DESTDIR)$(bindir) $<
+	install -D -m 644 userspace-tool/cli/kshelf.bash \
+		$(DESTDIR)$(datadir)/bash-completion/completions/kshelf

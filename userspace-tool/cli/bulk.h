@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Stores entries in batches, and stops at the first that is refused. */
+#ifndef CLI_BULK_H
+#define CLI_BULK_H
+
+#include "entry.h"
+#include "lines.h"
+#include "object.h"
+
+/* A batch is sent once its keys and values pass this. */
+#define BATCH_BYTES	(128 * 1024)
+
+struct bulk {
+	/* The caller can set these after bulk_open(). */
+	uint64_t wait_ns;
+	bool with_history;	/* a queue's entries keep their attempts and status, or stay dead */
+	void (*on_push)(const struct bulk *bulk, const struct kshelf_queue_reply *reply);
+	const struct args *args;
+
+	const struct object *object;
+	uint32_t own_tenant;
+	uint64_t stored;
+	size_t count;
+	size_t used;
+	uint64_t lines[KSHELF_MAX_BATCH];
+	union {
+		struct kshelf_queue_op pushes[KSHELF_MAX_BATCH];
+		struct kshelf_cache_op sets[KSHELF_MAX_BATCH];
+	};
+	union {
+		struct kshelf_queue_reply push_replies[KSHELF_MAX_BATCH];
+		struct kshelf_cache_reply set_replies[KSHELF_MAX_BATCH];
+	};
+	char bytes[BATCH_BYTES + KSHELF_MAX_KEY + KSHELF_MAX_VALUE];
+};
+
+struct bulk *bulk_open(const struct object *object);
+/* These exit on a refusal, and name @line unless it is 0. */
+void bulk_add(struct bulk *bulk, const struct entry *entry, uint64_t line);
+void bulk_close(struct bulk *bulk);
+
+/* Adds the records of standard input. What they do not say comes from @defaults. */
+void bulk_read(struct bulk *bulk, enum line_format format, const struct entry *defaults);
+
+#endif

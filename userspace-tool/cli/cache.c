@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The cache commands on keys that the command line names. */
+#include "cache.h"
+#include "commands.h"
+#include "entry.h"
+#include "lines.h"
+#include "object.h"
+#include "output.h"
+
+struct kshelf_cache_op key_op(unsigned int code, const char *key)
+{
+	size_t len = strlen(key);
+
+	if (!len || len > KSHELF_MAX_KEY)
+		die("a key has 1 to %d bytes, not %zu", KSHELF_MAX_KEY, len);
+	return (struct kshelf_cache_op){ .code = code, .key = KSHELF_PTR(key), .key_len = len };
+}
+
+static struct kshelf_cache_op op_with_options(const struct args *args, unsigned int code,
+					      const char *key)
+{
+	struct kshelf_cache_op op = key_op(code, key);
+
+	op.ttl_ns = args->value[OPT_TTL];
+	op.version = args->value[OPT_IF_VERSION];
+	op.flags = (given(args, OPT(IF_ABSENT)) ? KSHELF_IF_ABSENT : 0) |
+		   (given(args, OPT(IF_PRESENT)) ? KSHELF_IF_PRESENT : 0) |
+		   (given(args, OPT(IF_VERSION)) ? KSHELF_IF_VERSION : 0) |
+		   (given(args, OPT(KEEP_TTL)) ? KSHELF_KEEP_TTL : 0);
+	return op;
+}
+
+/* Exits unless @error is a yes or a plain no. */
+static int answer(const struct object *object, int error, unsigned int limit)
+{
+	if (error == -ENOENT || error == -EEXIST || error == -ESTALE)
+		return STATUS_NO;
+	if (error)
+		fail(object, error, limit);
+	return STATUS_YES;
+}
+
+static int run_one(const struct args *args, unsigned int rights, const struct kshelf_cache_op *op,
+		   struct kshelf_cache_reply *reply)
+{
+	struct object object = open_object(args->operands[0], KSHELF_CACHE, rights);
+	ssize_t ret;
+
+	*reply = (struct kshelf_cache_reply){ 0 };
+	ret = kshelf_cache_op_ex(object.cache, op, reply, NULL);
+	return answer(&object, ret < 0 ? (int)ret : 0, reply->outcome.limit);
+}
+
+static void print_json(const struct args *args, const struct kshelf_cache_op *op,
+		       const struct kshelf_cache_reply *reply)
+{
+	struct report report = json_report(stdout);
+
+	record_begin(&report);
+	put_text(&report, "key", args->operands[1]);
+	put_u64(&report, "version", reply->version);
+	if (op->code != KSHELF_CACHE_SET)
+		put_duration(&report, "ttl", reply->ttl_ns);
+	if (op->code == KSHELF_CACHE_INCR)
+		put_s64(&report, "sum", reply->sum);
+	record_end(&report);
+}
+
+int cache_set(const struct args *args)
+{
+	struct kshelf_cache_op op = op_with_options(args, KSHELF_CACHE_SET, args->operands[1]);
+	struct kshelf_cache_reply reply;
+	struct bytes value;
+
+	if (given(args, OPT(STDIN)) == (args->nr_operands == 3))
+		usage_error(args->command, "give either a VALUE or --stdin");
+	value = given(args, OPT(STDIN)) ? read_value() : bytes_of(args->operands[2]);
+	op.value = KSHELF_PTR(value.data);
+	op.len = value.len;
+	if (run_one(args, KSHELF_WRITE, &op, &reply))
+		return STATUS_NO;
+	if (given(args, OPT(JSON)))
+		print_json(args, &op, &reply);
+	return STATUS_YES;
+}
+
+int cache_touch(const struct args *args)
+{
+	struct kshelf_cache_op op = op_with_options(args, KSHELF_CACHE_TOUCH, args->operands[1]);
+	struct kshelf_cache_reply reply;
+
+	return run_one(args, KSHELF_WRITE, &op, &reply);
+}
+
+int cache_ttl(const struct args *args)
+{
+	struct kshelf_cache_op op = key_op(KSHELF_CACHE_GET, args->operands[1]);
+	struct kshelf_cache_reply reply;
+
+	op.flags = KSHELF_NO_VALUE;
+	if (run_one(args, KSHELF_READ, &op, &reply))
+		return STATUS_NO;
+	if (given(args, OPT(JSON)))
+		print_json(args, &op, &reply);
+	else if (reply.ttl_ns == KSHELF_FOREVER)
+		puts("forever");
+	else
+		printf("%llu\n", reply.ttl_ns / KSHELF_SEC + !!(reply.ttl_ns % KSHELF_SEC));
+	return STATUS_YES;
+}
+
+int cache_incr(const struct args *args)
+{
+	struct kshelf_cache_op op = op_with_options(args, KSHELF_CACHE_INCR, args->operands[1]);
+	struct kshelf_cache_reply reply;
+
+	op.delta = (int64_t)value_or(args, OPT_BY, 1);
+	if (run_one(args, KSHELF_READ | KSHELF_WRITE, &op, &reply))
+		return STATUS_NO;
+	if (given(args, OPT(JSON)))
+		print_json(args, &op, &reply);
+	else
+		printf("%lld\n", reply.sum);
+	return STATUS_YES;
+}
+
+static void print_hit(const struct args *args, const char *key,
+		      const struct kshelf_cache_reply *reply, const char *values)
+{
+	const struct entry entry = {
+		.key = bytes_of(key),
+		.value = { values + reply->outcome.offset, reply->outcome.len },
+		.version = reply->version,
+		.ttl_ns = reply->ttl_ns,
+	};
+	struct report report = json_report(stdout);
+
+	if (!given(args, OPT(JSON))) {
+		print_value(stdout, entry.value, value_ending(args, args->nr_operands > 2));
+		return;
+	}
+	record_begin(&report);
+	put_cache_entry(&report, &entry);
+	record_end(&report);
+}
+
+/* Runs @ops, one for each of @keys, as far as the buffer goes. Returns how many are done. */
+static size_t run_batch(const struct args *args, const struct object *object,
+			const struct kshelf_cache_op *ops, char **keys, size_t count, int *status)
+{
+	static struct kshelf_cache_reply replies[KSHELF_MAX_BATCH];
+	static char values[KSHELF_MAX_VALUE];
+	struct kshelf_io io = { .buf = values, .size = sizeof(values) };
+	size_t ran = check(object, kshelf_cache_op_batch(object->cache, ops, replies, count, &io));
+	bool reading = ops->code != KSHELF_CACHE_DELETE;
+
+	for (size_t i = 0; i < ran; i++) {
+		const struct kshelf_outcome *outcome = &replies[i].outcome;
+
+		if (i && outcome->error == -EMSGSIZE)
+			return i;
+		if (answer(object, outcome->error, outcome->limit) == STATUS_YES) {
+			if (reading)
+				print_hit(args, keys[i], &replies[i], values);
+			continue;
+		}
+		*status = STATUS_NO;
+		/* Otherwise nothing would tell which value is missing from the output. */
+		if (reading && args->nr_operands > 2 && !given(args, OPT(JSON)))
+			say("%s: no key '%s'", label(object), keys[i]);
+	}
+	return ran;
+}
+
+static int run_on_keys(const struct args *args, unsigned int code, unsigned int rights)
+{
+	size_t count = args->nr_operands - 1;
+	struct kshelf_cache_op *ops = must(calloc(count, sizeof(*ops)));
+	char **keys = args->operands + 1;
+	int status = STATUS_YES;
+	struct object object;
+
+	for (size_t i = 0; i < count; i++)
+		ops[i] = op_with_options(args, code, keys[i]);
+	object = open_object(args->operands[0], KSHELF_CACHE, rights);
+	for (size_t done = 0; done < count;)
+		done += run_batch(args, &object, ops + done, keys + done,
+				  least(count - done, KSHELF_MAX_BATCH), &status);
+	free(ops);
+	return status;
+}
+
+int cache_get(const struct args *args)
+{
+	if (given(args, OPT(TTL)))
+		return run_on_keys(args, KSHELF_CACHE_GET_TOUCH, KSHELF_READ | KSHELF_WRITE);
+	return run_on_keys(args, KSHELF_CACHE_GET, KSHELF_READ);
+}
+
+int cache_delete(const struct args *args)
+{
+	return run_on_keys(args, KSHELF_CACHE_DELETE, KSHELF_WRITE);
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Creating, configuring, flushing and removing objects of either kind. */
+#include "commands.h"
+#include "object.h"
+#include "report.h"
+
+static struct kshelf_config settings_of(const struct args *args, unsigned int kind)
+{
+	const char *policy = args->text[OPT_WHEN_FULL], *fault;
+	struct kshelf_config config = {
+		.fields = (given(args, OPT(CAPACITY)) ? KSHELF_SET_CAPACITY : 0) |
+			  (given(args, OPT(MAX_BYTES)) ? KSHELF_SET_MAX_BYTES : 0) |
+			  (given(args, OPT(WHEN_FULL)) ? KSHELF_SET_WHEN_FULL : 0) |
+			  (given(args, OPT(MAX_ATTEMPTS)) ? KSHELF_SET_MAX_ATTEMPTS : 0) |
+			  (given(args, OPT(MODE)) ? KSHELF_SET_MODE : 0) |
+			  (given(args, OPT(GROUP)) ? KSHELF_SET_GROUP : 0),
+		.capacity = args->value[OPT_CAPACITY],
+		.max_bytes = args->value[OPT_MAX_BYTES],
+		.max_attempts = args->value[OPT_MAX_ATTEMPTS],
+		.mode = args->value[OPT_MODE],
+		.group = args->value[OPT_GROUP],
+	};
+
+	fault = policy ? parse_policy(policy, kind, &config.when_full) : NULL;
+	if (fault)
+		die("--when-full: '%s' %s", policy, fault);
+	if (kind != KSHELF_QUEUE && given(args, OPT(MAX_ATTEMPTS)))
+		die("--max-attempts is for queues");
+	return config;
+}
+
+static bool differs(const struct kshelf_config *asked, const struct kshelf_config *real)
+{
+	return asked->fields & ((asked->capacity != real->capacity ? KSHELF_SET_CAPACITY : 0) |
+				(asked->max_bytes != real->max_bytes ? KSHELF_SET_MAX_BYTES : 0) |
+				(asked->when_full != real->when_full ? KSHELF_SET_WHEN_FULL : 0) |
+				(asked->max_attempts != real->max_attempts ?
+					 KSHELF_SET_MAX_ATTEMPTS : 0) |
+				(asked->mode != real->mode ? KSHELF_SET_MODE : 0) |
+				(asked->group != real->group ? KSHELF_SET_GROUP : 0));
+}
+
+static int create(const struct args *args, unsigned int kind)
+{
+	struct kshelf_open request = {
+		.flags = KSHELF_OPEN_CREATE |
+			 (given(args, OPT(EXCLUSIVE)) ? KSHELF_OPEN_EXCLUSIVE : 0),
+		.kind = kind,
+		.config = settings_of(args, kind),
+	};
+	const struct kshelf_config asked = request.config;
+	const char *name = args->operands[0];
+	struct kshelf_description real;
+	struct object object;
+	int ret;
+
+	if (given(args, OPT(OWNER))) {
+		if (strchr(name, '/'))
+			usage_error(args->command, "give either --owner or USER/NAME");
+		name = text_of("%" PRIu64 "/%s", args->value[OPT_OWNER], name);
+	}
+	ret = try_open(&object, name, &request);
+	if (ret)
+		open_failure(&object, &request, ret);
+	real = describe(&object);
+	if (!request.created && differs(&asked, &real.config))
+		say("%s: it exists with other settings, which stay; 'kshelf config' changes them",
+		    label(&object));
+	return STATUS_YES;
+}
+
+int queue_create(const struct args *args)
+{
+	return create(args, KSHELF_QUEUE);
+}
+
+int cache_create(const struct args *args)
+{
+	return create(args, KSHELF_CACHE);
+}
+
+int configure_object(const struct args *args)
+{
+	struct kshelf_config config;
+	struct object object;
+	unsigned int limit;
+	int ret;
+
+	if (!args->given)
+		usage_error(args->command, "give a setting to change ('kshelf stat' shows them)");
+	object = open_object(args->operands[0], KSHELF_ANY_KIND, KSHELF_ADMIN);
+	config = settings_of(args, describe(&object).kind);
+	ret = kshelf_configure(object.handle, &config, &limit);
+	if (ret == -EPERM)
+		die("%s: only root may give it to a group that the caller is not in",
+		    label(&object));
+	if (ret == -ENOSPC) {
+		say("%s: it holds more than that %s allows; delete keys, or add --when-full evict",
+		    label(&object), kshelf_limit_name(limit));
+		return STATUS_NO_ROOM;
+	}
+	if (ret)
+		fail(&object, ret, limit);
+	return STATUS_YES;
+}
+
+static int flush(const struct args *args, unsigned int kind)
+{
+	struct object object = open_object(args->operands[0], kind, KSHELF_ADMIN);
+	unsigned int flags = given(args, OPT(DEAD)) ? KSHELF_FLUSH_DEAD : 0;
+	uint64_t count;
+
+	check(&object, kshelf_flush(object.handle, flags, &count));
+	report_count(args, "flushed", count);
+	return STATUS_YES;
+}
+
+int queue_flush(const struct args *args)
+{
+	return flush(args, KSHELF_QUEUE);
+}
+
+int cache_flush(const struct args *args)
+{
+	return flush(args, KSHELF_CACHE);
+}
+
+int remove_object(const struct args *args)
+{
+	struct object object = open_object(args->operands[0], KSHELF_ANY_KIND, KSHELF_ADMIN);
+	bool careful = object.queue && !given(args, OPT(FORCE));
+
+	check(&object, kshelf_remove(object.handle, careful ? KSHELF_REMOVE_IF_EMPTY : 0));
+	return STATUS_YES;
+}

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+#include <jansson.h>
+#include <libsmartcols.h>
+#include <nettle/base64.h>
+
+#include "output.h"
+#include "report.h"
+
+#define NUMBER_SIZE	32
+
+static void check_table(int ret)
+{
+	if (ret)
+		die("cannot print the table: %s", strerror(abs(ret)));
+}
+
+/* Takes the next name off a list that commas separate. *@list is NULL after the last. */
+static struct bytes next_name(const char **list)
+{
+	struct bytes name = { *list, strcspn(*list, ",") };
+
+	*list = name.data[name.len] ? name.data + name.len + 1 : NULL;
+	return name;
+}
+
+static bool same_name(struct bytes a, struct bytes b)
+{
+	return a.len == b.len && !strncasecmp(a.data, b.data, a.len);
+}
+
+static bool is_listed(const char *list, struct bytes name)
+{
+	while (list) {
+		if (same_name(next_name(&list), name))
+			return true;
+	}
+	return false;
+}
+
+static void choose_columns(struct report *report, const char *list, const struct args *args)
+{
+	while (list) {
+		struct bytes name = next_name(&list);
+
+		if (args && !is_listed(args->command->columns, name))
+			usage_error(args->command,
+				    text_of("unknown column '%.*s'", (int)name.len, name.data));
+		if (report->nr_columns == MAX_COLUMNS)
+			die("more than %d columns", MAX_COLUMNS);
+		report->columns[report->nr_columns++] = name;
+	}
+}
+
+static void add_column(struct report *report, struct bytes name)
+{
+	char *heading = must(strndup(name.data, name.len));
+	/* Only a terminal's width cuts a value short. */
+	int flags = same_name(name, bytes_of("value")) ? SCOLS_FL_TRUNC : 0;
+
+	for (char *letter = heading; *letter; letter++)
+		*letter = (char)toupper(*letter);
+	must(scols_table_new_column(report->table, heading, 0, flags));
+	free(heading);
+}
+
+static void open_table(struct report *report, bool headings)
+{
+	report->table = must(scols_new_table());
+	report->vertical = !report->nr_columns;
+	/* Cells are escaped here, because the library's strings cannot hold NUL. */
+	scols_table_enable_noencoding(report->table, 1);
+	scols_table_enable_noheadings(report->table, !headings || report->vertical);
+	for (size_t i = 0; i < report->nr_columns; i++)
+		add_column(report, report->columns[i]);
+	if (report->vertical) {
+		add_column(report, bytes_of("field"));
+		add_column(report, bytes_of("content"));
+	}
+}
+
+void report_open(struct report *report, const struct args *args, const char *columns)
+{
+	const char *chosen = args ? args->text[OPT_OUTPUT] : NULL;
+	bool adding = chosen && *chosen == '+';
+
+	*report = json_report(args && given(args, OPT(JSON)) ? stdout : NULL);
+	if (!report->json && (!chosen || adding))
+		choose_columns(report, columns, NULL);
+	if (chosen) {
+		size_t usual = report->nr_columns;
+
+		choose_columns(report, chosen + adding, args);
+		/* Adding to every field changes nothing. */
+		if (adding && !usual)
+			report->nr_columns = 0;
+	}
+	if (!report->json)
+		open_table(report, !args || !given(args, OPT(NOHEADINGS)));
+}
+
+bool report_shows(const struct report *report, const char *name)
+{
+	for (size_t i = 0; i < report->nr_columns; i++) {
+		if (same_name(report->columns[i], bytes_of(name)))
+			return true;
+	}
+	return !report->nr_columns;
+}
+
+void report_close(struct report *report)
+{
+	if (!report->table)
+		return;
+	check_table(scols_print_table(report->table));
+	scols_unref_table(report->table);
+}
+
+void record_begin(struct report *report)
+{
+	if (report->json) {
+		fputs_unlocked(report->need_comma ? ",{" : "{", report->json);
+		report->need_comma = false;
+	} else if (!report->vertical) {
+		report->row = must(scols_table_new_line(report->table, NULL));
+		/* An empty cell would shift the columns for awk and read. */
+		for (size_t i = 0; i < report->nr_columns; i++)
+			check_table(scols_line_set_data(report->row, i, "-"));
+	}
+}
+
+void record_end(struct report *report)
+{
+	if (!report->json)
+		return;
+	fputs_unlocked(report->in_list ? "}" : "}\n", report->json);
+	report->need_comma = report->in_list;
+}
+
+static void begin_member(struct report *report, const char *name, const char *suffix)
+{
+	fputs_unlocked(report->need_comma ? ",\"" : "\"", report->json);
+	fputs_unlocked(name, report->json);
+	fputs_unlocked(suffix, report->json);
+	fputs_unlocked("\":", report->json);
+	report->need_comma = true;
+}
+
+void list_begin(struct report *report, const char *name)
+{
+	begin_member(report, name, "");
+	putc_unlocked('[', report->json);
+	report->need_comma = false;
+	report->in_list = true;
+}
+
+void list_end(struct report *report)
+{
+	putc_unlocked(']', report->json);
+	report->need_comma = true;
+	report->in_list = false;
+}
+
+static void put_cell(struct report *report, const char *name, struct bytes content)
+{
+	char *text = escaped(content);
+
+	if (report->vertical) {
+		report->row = must(scols_table_new_line(report->table, NULL));
+		check_table(scols_line_set_data(report->row, 0, name));
+		check_table(scols_line_set_data(report->row, 1, text));
+	}
+	for (size_t i = 0; i < report->nr_columns; i++) {
+		if (same_name(report->columns[i], bytes_of(name)))
+			check_table(scols_line_set_data(report->row, i, text));
+	}
+	free(text);
+}
+
+/* Numbers do not go through jansson, whose integers end at 63 bits. */
+static void put_literal(struct report *report, const char *name, const char *literal)
+{
+	if (!report_shows(report, name))
+		return;
+	if (report->json) {
+		begin_member(report, name, "");
+		fputs_unlocked(literal, report->json);
+	} else {
+		put_cell(report, name, bytes_of(literal));
+	}
+}
+
+static void put_base64(struct report *report, const char *name, struct bytes bytes)
+{
+	size_t len = BASE64_ENCODE_RAW_LENGTH(bytes.len);
+	char *text = must(malloc(len));
+
+	base64_encode_raw(text, bytes.len, (const uint8_t *)bytes.data);
+	begin_member(report, name, "_base64");
+	fprintf(report->json, "\"%.*s\"", (int)len, text);
+	free(text);
+}
+
+void put_bytes(struct report *report, const char *name, struct bytes bytes)
+{
+	json_t *string;
+
+	if (!report_shows(report, name))
+		return;
+	if (!report->json) {
+		put_cell(report, name, bytes);
+		return;
+	}
+	string = json_stringn(bytes.len ? bytes.data : "", bytes.len);
+	if (!string) {
+		put_base64(report, name, bytes);
+		return;
+	}
+	begin_member(report, name, "");
+	if (json_dumpf(string, report->json, JSON_ENCODE_ANY) && !ferror(report->json))
+		must(NULL);
+	json_decref(string);
+}
+
+void put_text(struct report *report, const char *name, const char *text)
+{
+	put_bytes(report, name, bytes_of(text));
+}
+
+void put_u64(struct report *report, const char *name, uint64_t number)
+{
+	char text[NUMBER_SIZE];
+
+	snprintf(text, sizeof(text), "%" PRIu64, number);
+	put_literal(report, name, text);
+}
+
+void put_s64(struct report *report, const char *name, int64_t number)
+{
+	char text[NUMBER_SIZE];
+
+	snprintf(text, sizeof(text), "%" PRId64, number);
+	put_literal(report, name, text);
+}
+
+void put_bool(struct report *report, const char *name, bool truth)
+{
+	put_literal(report, name, truth ? "true" : "false");
+}
+
+void put_limit(struct report *report, const char *name, uint64_t limit)
+{
+	if (limit > INT64_MAX)
+		put_text(report, name, "unlimited");
+	else
+		put_u64(report, name, limit);
+}
+
+static void format_seconds(char *text, uint64_t ns)
+{
+	int len = sprintf(text, "%llu.%09llu", ns / KSHELF_SEC, ns % KSHELF_SEC);
+
+	while (text[len - 1] == '0')
+		len--;
+	text[len - (text[len - 1] == '.')] = '\0';
+}
+
+/* At most two units, in a form that options take. */
+static void format_roughly(char *text, uint64_t ns)
+{
+	unsigned long long s = ns / KSHELF_SEC, m = s / 60, h = m / 60;
+
+	if (h >= 24)
+		sprintf(text, "%llud%lluh", h / 24, h % 24);
+	else if (h)
+		sprintf(text, "%lluh%llum", h, m % 60);
+	else if (m)
+		sprintf(text, "%llum%llus", m, s % 60);
+	else if (s)
+		sprintf(text, "%llus", s);
+	else
+		sprintf(text, "%llums", ns / KSHELF_MSEC);
+}
+
+void put_duration(struct report *report, const char *name, uint64_t ns)
+{
+	char text[NUMBER_SIZE];
+
+	if (ns == KSHELF_FOREVER) {
+		put_text(report, name, "forever");
+		return;
+	}
+	if (report->json)
+		format_seconds(text, ns);
+	else
+		format_roughly(text, ns);
+	put_literal(report, name, text);
+}
+
+void put_mode(struct report *report, const char *name, unsigned int mode)
+{
+	char text[NUMBER_SIZE];
+
+	snprintf(text, sizeof(text), "%04o", mode);
+	put_text(report, name, text);
+}
+
+void report_count(const struct args *args, const char *name, uint64_t count)
+{
+	struct report report = json_report(stdout);
+
+	if (!given(args, OPT(JSON)))
+		return;
+	record_begin(&report);
+	put_u64(&report, name, count);
+	record_end(&report);
+}
