@@ -10,6 +10,7 @@ $(BUILD)/bench/kshelf-replay: $(call objects,$(wildcard $(BENCH)/trace/*.c)) $(S
 
 .PHONY: bench-programs replay-program bench-docs
 replay-program: $(BUILD)/bench/kshelf-replay
+test-programs: replay-program
 bench-programs: $(BUILD)/bench/kshelf-bench replay-program
 
 bench:

@@ -10,49 +10,16 @@ static const struct cache_peer *peer;
 static void *cache;
 static struct item *requests;
 static size_t request_count, length, done;
-static char *out;
-
-const struct cache_peer *find_cache_peer(const struct row *wanted)
-{
-	static const struct cache_peer *const peers[] = {
-		&kshelf_cache_peer, &bpf_peer, &lmdb_peer, &memcached_peer, &redis_cache_peer,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(peers); i++) {
-		if (!strcmp(peers[i]->name, wanted->peer))
-			return peers[i];
-	}
-	return NULL;
-}
-
-void fill_cache(const struct cache_peer *filled, void *state, const struct row *sizes)
-{
-	char *keys = allocate(FILL_BATCH, sizes->key);
-	struct item items[FILL_BATCH];
-
-	for (size_t start = 0; start < sizes->entries; start += FILL_BATCH) {
-		size_t count = MIN(FILL_BATCH, sizes->entries - start);
-
-		for (size_t i = 0; i < count; i++) {
-			char *key = keys + i * sizes->key;
-
-			write_key(key, sizes->key, start + i);
-			items[i] = (struct item){ .key = key, .value = value_of(start + i) };
-		}
-		filled->set(state, items, count);
-	}
-	free(keys);
-}
+static char *keys, *out;
 
 /* Each request carries the value that its key must have once the request is done. */
 static void draw_requests(bool new_values)
 {
-	char *key;
-
 	request_count = roundup(REQUESTS, length);
 	requests = allocate(request_count, sizeof(*requests));
-	key = allocate(request_count, row->key);
-	for (size_t i = 0; i < request_count; i++, key += row->key) {
+	keys = allocate(request_count, row->key);
+	for (size_t i = 0; i < request_count; i++) {
+		char *key = keys + i * row->key;
 		size_t number = random_key_number(row);
 
 		write_key(key, row->key, number);

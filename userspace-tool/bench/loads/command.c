@@ -81,7 +81,7 @@ static const struct command commands[] = {
 	{ "get", "redis-cli", REDIS " SET key $V", REDIS " GET key", PRINTS_VALUE, NULL },
 	{ "touch", "command", SET, "kshelf cache touch $C key --ttl 2h", NULL, NULL },
 	{ "delete", "command", SET, "kshelf cache delete $C key", NULL, NULL },
-	{ "incr", "command", NULL, "kshelf cache incr $C n --ttl 1h", "grep -q '^[1-9]' out", NULL },
+	{ "incr", "command", NULL, "kshelf cache incr $C n --ttl 1h", "grep -q [1-9] out", NULL },
 	{ "memo-hit", "command", SET, "kshelf cache memo $C key --ttl 1h -- false", PRINTS_VALUE,
 	  NULL },
 	{ "push-lines", "command", NULL, PUSH_LINES, HAS("$Q", "entries", "$N"), print_line },

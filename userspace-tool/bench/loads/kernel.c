@@ -30,7 +30,7 @@ bool kernel_load(const struct row *row)
 	request = (struct bench_request){
 		.entries = row->entries, .key_len = row->key, .value_len = row->value,
 	};
-	strcpy(request.load, row->load);
+	snprintf(request.load, sizeof(request.load), "%s", row->load);
 	/* With no steps, this only fills the object. */
 	run_request();
 	request.steps = 16 * round_length(row);

@@ -68,9 +68,11 @@ static double bytes_per_item(const struct row *row)
 	return (before - steady_free_bytes()) / (double)row->entries;
 }
 
-static void fill_queue_to_limit(const struct row *row)
+static void fill_queue_up(const struct row *row)
 {
-	struct kshelf_config config = { .fields = KSHELF_SET_WHEN_FULL, .when_full = KSHELF_REJECT };
+	struct kshelf_config config = {
+		.fields = KSHELF_SET_WHEN_FULL, .when_full = KSHELF_REJECT,
+	};
 	struct kshelf_queue *queue;
 	int ret = 0;
 
@@ -82,7 +84,7 @@ static void fill_queue_to_limit(const struct row *row)
 }
 
 /* Goes on to the first eviction, so that what eviction needs is counted too. */
-static void fill_cache_to_limit(const struct row *row)
+static void fill_cache_up(const struct row *row)
 {
 	struct kshelf_cache_stats stats = { 0 };
 	char *key = allocate(1, row->key);
@@ -135,7 +137,7 @@ bool memory_load(const struct row *row)
 	} else if (!strcmp(row->load, "memory-empty") && (queue || cache)) {
 		result = bytes_per_object(row, queue ? KSHELF_QUEUE : KSHELF_CACHE);
 	} else if (!strcmp(row->load, "memory-full") && (queue || cache)) {
-		result = percent_of_max_bytes(row, queue ? fill_queue_to_limit : fill_cache_to_limit);
+		result = percent_of_max_bytes(row, queue ? fill_queue_up : fill_cache_up);
 		unit = "%";
 	} else {
 		return false;

@@ -156,15 +156,8 @@ static take_fn *way_to_take(void)
 
 bool queue_load(const struct row *wanted)
 {
-	static const struct queue_peer *const peers[] = {
-		&kshelf_queue_peer, &mq_peer, &redis_queue_peer, &redis_list_peer, &beanstalkd_peer,
-	};
-
 	row = wanted;
-	for (size_t i = 0; i < ARRAY_SIZE(peers); i++) {
-		if (!strcmp(peers[i]->name, row->peer))
-			peer = peers[i];
-	}
+	peer = find_queue_peer(row);
 	take = peer ? way_to_take() : NULL;
 	if (!take)
 		return false;

@@ -45,6 +45,8 @@ extern const struct queue_peer kshelf_queue_peer, mq_peer, redis_queue_peer, red
 extern const struct cache_peer kshelf_cache_peer, bpf_peer, lmdb_peer, memcached_peer,
 	redis_cache_peer;
 
+/* NULL if there is none of that name. */
+const struct queue_peer *find_queue_peer(const struct row *row);
 const struct cache_peer *find_cache_peer(const struct row *row);
 /* Sets keys 0 to @row->entries - 1, each to the value of its number. */
 void fill_cache(const struct cache_peer *peer, void *state, const struct row *row);

@@ -81,7 +81,7 @@ static void pop_batch(struct kshelf_queue *queue, const struct job *expected, si
 	for (size_t i = 0; i < count; i++) {
 		must(replies[i].outcome.error);
 		if (lines[i] != expected[i].line)
-			errx(1, "line %zu came out in place of line %zu", lines[i], expected[i].line);
+			errx(1, "line %zu came out, and not line %zu", lines[i], expected[i].line);
 		require(replies[i].priority == expected[i].priority &&
 			replies[i].tenant == expected[i].tenant);
 	}

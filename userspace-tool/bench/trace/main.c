@@ -44,7 +44,7 @@ static struct trace split_lines(char *text)
 		size_t len = strcspn(line, "\r");
 
 		if (line[len] && line[len + 1])
-			errx(1, "line %zu holds a carriage return: end lines with LF or CRLF", number);
+			errx(1, "line %zu holds a bare CR: end lines with LF or CRLF", number);
 		line[len] = '\0';
 		if (len)
 			trace.lines[trace.count++] = (struct line){ line, len, number };
