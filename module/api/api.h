@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the exported calls on queues and on caches share. <linux/kshelf.h> documents them. */
+#ifndef KSHELF_API_H
+#define KSHELF_API_H
+
+#include "../object/object.h"
+
+struct kshelf_object *kshelf_api_create(const struct kshelf_core *core, const char *name,
+					const struct kshelf_config *config, unsigned int flags);
+struct kshelf_object *kshelf_api_open(const struct kshelf_core *core, kuid_t owner,
+				      const char *name);
+
+/* Checks the caller's context, and that it may store a value so long. */
+static inline int kshelf_api_check(size_t len, gfp_t gfp)
+{
+	bool may_sleep = gfpflags_allow_blocking(gfp);
+
+	might_sleep_if(may_sleep);
+	return len > (may_sleep ? KSHELF_MAX_VALUE : KSHELF_MAX_ATOMIC_VALUE) ? -EMSGSIZE : 0;
+}
+
+/* A length past 32 bits must stay too long, not wrap to a short one. */
+static inline u32 kshelf_api_len(size_t len)
+{
+	return min_t(size_t, len, U32_MAX);
+}
+
+#endif

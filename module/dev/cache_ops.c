@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A cache's data operations, from user space. */
+#include <linux/jiffies.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "transfer.h"
+
+#define REPLY_SIZE	sizeof(struct kshelf_cache_reply)
+
+/* An op's key, on the stack unless it is long. */
+struct key_copy {
+	struct ksc_key key;
+	u8 short_bytes[128];
+};
+
+static struct kshelf_cache *cache_of(const struct kshelf_transfer *transfer)
+{
+	return ksc_of(transfer->handle->object);
+}
+
+static __always_inline int check(const struct kshelf_transfer *transfer,
+				 const struct kshelf_cache_op *op)
+{
+	u32 rights = KSHELF_READ | KSHELF_WRITE;
+
+	if (op->code == KSHELF_CACHE_GET)
+		rights = KSHELF_READ;
+	else if (op->code <= KSHELF_CACHE_TOUCH)
+		rights = KSHELF_WRITE;
+	else if (op->code == KSHELF_CACHE_CLAIM && !transfer->reply_size)
+		return -EINVAL;
+	return ksc_check(op, KSHELF_CLOCK) ?: kshelf_need(transfer->handle, rights);
+}
+
+/* Checks the op and copies its key. Success needs a release_key(). */
+static __always_inline int fetch_key(const struct kshelf_transfer *transfer,
+				     const struct kshelf_cache_op *op, struct key_copy *copy)
+{
+	void *bytes = copy->short_bytes;
+	int ret = check(transfer, op);
+	u32 len = op->key_len;
+
+	if (ret)
+		return ret;
+	if (unlikely(len > sizeof(copy->short_bytes))) {
+		bytes = kshelf_key_dup(op->key, len);
+		if (IS_ERR(bytes))
+			return PTR_ERR(bytes);
+	} else if (copy_from_user(copy->short_bytes, kshelf_user_ptr(op->key), len)) {
+		return -EFAULT;
+	}
+	ksc_key_init(cache_of(transfer), &copy->key, bytes, len);
+	return 0;
+}
+
+static __always_inline void release_key(struct key_copy *copy)
+{
+	if (unlikely(copy->key.bytes != copy->short_bytes))
+		kfree(copy->key.bytes);
+}
+
+/* A run's short values always fit the stage. */
+static __always_inline void aim(struct ksc_reader *reader, const struct kshelf_output *out)
+{
+	reader->room = kshelf_output_room(out);
+	reader->near = out->stage + out->staged;
+	reader->near_size = KSHELF_SHORT;
+}
+
+/* Passes on the value of a hit. It may still be staged afterwards. */
+static __always_inline int emit(struct kshelf_transfer *transfer, struct ksc_reader *reader,
+				struct kshelf_outcome *outcome)
+{
+	int ret;
+
+	outcome->offset = transfer->out.used;
+	if (likely(!reader->held)) {
+		kshelf_output_advance(&transfer->out, outcome->len);
+		return 0;
+	}
+	ret = kshelf_long_value_out(&transfer->out, ksc_value(reader->held));
+	ksc_entry_put(cache_of(transfer), reader->held);
+	return ret;
+}
+
+/* Returns -EFAULT if the buffer is bad. The op's own error goes in its reply. */
+static __always_inline int get(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
+			       struct ksc_reader *reader, struct kshelf_cache_reply *reply)
+{
+	struct key_copy copy __uninitialized;
+	int ret = fetch_key(transfer, op, &copy);
+
+	if (likely(!ret)) {
+		aim(reader, &transfer->out);
+		ret = ksc_get(cache_of(transfer), &copy.key, op->flags, reader, reply);
+		release_key(&copy);
+	}
+	reply->outcome.error = ret;
+	return ret || op->flags & KSHELF_NO_VALUE ? 0 : emit(transfer, reader, &reply->outcome);
+}
+
+/* Returns how many leading gets it has run, or -EFAULT with the buffer as it was. */
+static __always_inline int gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
+				struct kshelf_cache_reply *replies, unsigned int count)
+{
+	struct ksc_reader reader __uninitialized;
+	u32 used = transfer->out.used;
+	unsigned long tick = jiffies;
+	unsigned int done = 0;
+	int ret;
+
+	/* The gets share one exact reading of the clock, unless the run is held up. */
+	reader.now = KSHELF_CLOCK;
+	do {
+		ret = get(transfer, &ops[done], &reader, &replies[done]);
+		if (replies[done++].outcome.error && transfer->stop_on_error)
+			break;
+	} while (!ret && done < count && ops[done].code == KSHELF_CACHE_GET && jiffies == tick);
+
+	if (likely(!ret && !kshelf_output_flush(&transfer->out)))
+		return done;
+	kshelf_output_rewind(&transfer->out, used);
+	return -EFAULT;
+}
+
+/* Going on alone finds the op whose fault it is. */
+static noinline int gets_faulted(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
+				 struct kshelf_cache_reply *reply, bool alone)
+{
+	memset(reply, 0, REPLY_SIZE);
+	if (alone || gets(transfer, op, reply, 1) < 0)
+		*reply = (struct kshelf_cache_reply){ .outcome.error = -EFAULT };
+	return 1;
+}
+
+static int emit_now(struct kshelf_transfer *transfer, struct ksc_reader *reader,
+		    struct kshelf_cache_reply *reply)
+{
+	u32 used = transfer->out.used;
+
+	if (!emit(transfer, reader, &reply->outcome) && !kshelf_output_flush(&transfer->out))
+		return 0;
+	kshelf_output_rewind(&transfer->out, used);
+	memset(reply, 0, REPLY_SIZE);
+	return -EFAULT;
+}
+
+/* Touches only the version that has reached the caller, so a bad buffer changes nothing. */
+static noinline int get_and_touch(struct kshelf_transfer *transfer,
+				  const struct kshelf_cache_op *op, const struct ksc_key *key,
+				  struct kshelf_cache_reply *reply)
+{
+	struct kshelf_cache_op touch = { .flags = KSHELF_IF_VERSION, .ttl_ns = op->ttl_ns };
+	struct kshelf_cache *cache = cache_of(transfer);
+	u32 used = transfer->out.used;
+
+	while (!fatal_signal_pending(current)) {
+		struct ksc_reader reader = { .now = KSHELF_CLOCK };
+		int ret;
+
+		aim(&reader, &transfer->out);
+		ret = ksc_get(cache, key, 0, &reader, reply) ?: emit_now(transfer, &reader, reply);
+		if (ret)
+			return ret;
+
+		touch.version = reply->version;
+		reply->ttl_ns = op->ttl_ns;
+		ret = ksc_touch(cache, &touch, key, KSHELF_CLOCK);
+		if (!ret)
+			return 0;
+
+		kshelf_output_rewind(&transfer->out, used);
+		memset(reply, 0, REPLY_SIZE);
+		if (ret != -ESTALE)
+			return ret;
+		cond_resched();
+	}
+	return -EINTR;
+}
+
+static __always_inline int set(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+			       const struct ksc_key *key, struct kshelf_cache_reply *reply)
+{
+	struct ksc_entry *draft;
+
+	draft = ksc_draft(cache, key, op->len, KSHELF_GFP_USER, &reply->outcome.limit);
+	if (IS_ERR(draft))
+		return PTR_ERR(draft);
+	if (kshelf_value_in(ksc_value(draft), op->value)) {
+		ksc_draft_free(cache, draft);
+		return -EFAULT;
+	}
+	return ksc_set(cache, op, draft, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
+}
+
+static noinline int write(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
+			  struct kshelf_cache_reply *reply)
+{
+	struct kshelf_cache *cache = cache_of(transfer);
+	struct key_copy copy __uninitialized;
+	int ret = fetch_key(transfer, op, &copy);
+
+	if (ret)
+		return ret;
+	if (op->code == KSHELF_CACHE_SET || op->code == KSHELF_CACHE_FILL)
+		ret = set(cache, op, &copy.key, reply);
+	else if (op->code == KSHELF_CACHE_DELETE)
+		ret = ksc_delete(cache, op, &copy.key, KSHELF_CLOCK);
+	else if (op->code == KSHELF_CACHE_TOUCH)
+		ret = ksc_touch(cache, op, &copy.key, KSHELF_CLOCK);
+	else if (op->code == KSHELF_CACHE_INCR)
+		ret = ksc_incr(cache, op, &copy.key, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
+	else if (op->code == KSHELF_CACHE_GET_TOUCH)
+		ret = get_and_touch(transfer, op, &copy.key, reply);
+	else
+		ret = ksc_update_claim(cache, op, &copy.key, KSHELF_CLOCK);
+	release_key(&copy);
+	return ret;
+}
+
+static bool is_write(const struct kshelf_cache_op *op)
+{
+	return op->code != KSHELF_CACHE_GET && op->code != KSHELF_CACHE_CLAIM;
+}
+
+static __always_inline int run_writes(struct kshelf_transfer *transfer,
+				      const struct kshelf_cache_op *ops,
+				      struct kshelf_cache_reply *replies, unsigned int count)
+{
+	unsigned int done = 0;
+	int error;
+
+	count = kshelf_provable_replies(transfer, count);
+	if (!count)
+		return -EFAULT;
+	do {
+		error = write(transfer, &ops[done], &replies[done]);
+		replies[done++].outcome.error = error;
+	} while (done < count && !(error && transfer->stop_on_error) && is_write(&ops[done]) &&
+		 !need_resched());
+
+	kshelf_publish(transfer, replies, REPLY_SIZE, done);
+	return done;
+}
+
+static noinline int run_claim(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
+			      struct kshelf_cache_reply *reply)
+{
+	struct kshelf_cache_op abandon = { .code = KSHELF_CACHE_ABANDON };
+	struct ksc_reader reader = { .now = KSHELF_CLOCK };
+	struct kshelf_cache *cache = cache_of(transfer);
+	struct key_copy copy;
+	int ret = fetch_key(transfer, op, &copy);
+
+	if (ret)
+		return kshelf_refuse(transfer, &reply->outcome, REPLY_SIZE, ret);
+
+	aim(&reader, &transfer->out);
+	ret = ksc_claim(cache, &transfer->handle->cache, op, &copy.key, &reader, &transfer->wait_ns,
+			reply);
+	if (!ret && !reply->token)
+		ret = emit_now(transfer, &reader, reply);
+	if (ret != -ERESTARTSYS) {
+		reply->outcome.error = ret;
+		ret = kshelf_publish(transfer, reply, REPLY_SIZE, 1) ?: 1;
+	}
+
+	/* A claim whose token is lost would only hold the others up. */
+	if (ret < 0 && reply->token) {
+		abandon.token = reply->token;
+		ksc_update_claim(cache, &abandon, &copy.key, KSHELF_CLOCK);
+	}
+	release_key(&copy);
+	return ret;
+}
+
+static __always_inline int run(struct kshelf_transfer *transfer, const void *first, void *replies,
+			       unsigned int count)
+{
+	const struct kshelf_cache_op *ops = first;
+	int done;
+
+	if (is_write(ops))
+		return run_writes(transfer, ops, replies, count);
+	if (ops->code == KSHELF_CACHE_CLAIM)
+		return run_claim(transfer, ops, replies);
+
+	done = gets(transfer, ops, replies, count);
+	if (unlikely(done < 0))
+		done = gets_faulted(transfer, ops, replies, count == 1);
+	return kshelf_publish(transfer, replies, REPLY_SIZE, done) ?: done;
+}
+
+long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg)
+{
+	struct kshelf_cache_call call __uninitialized;
+	struct kshelf_cache_reply reply = {};
+
+	return kshelf_arg_in(&call, sizeof(call), arg) ?:
+	       kshelf_run_one(handle, &call.call, arg, run, &call.op, &reply.outcome, sizeof(reply));
+}
+
+long kshelf_cache_batch(struct kshelf_handle *handle, void __user *arg)
+{
+	return kshelf_run_batch(handle, arg, run, sizeof(struct kshelf_cache_op), REPLY_SIZE);
+}

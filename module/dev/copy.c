@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/slab.h>
+
+#include "copy.h"
+#include "../object/object.h"
+
+int kshelf_copy_in_sized(void *to, size_t size, const void __user *from, size_t user_size)
+{
+	return kshelf_check_size(user_size, size) ?:
+	       copy_struct_from_user(to, size, from, user_size);
+}
+
+/* A newer caller's longer struct gets zeroes for what this module does not know. */
+int kshelf_copy_out_sized(void __user *to, size_t user_size, const void *from, size_t size)
+{
+	return copy_to_user(to, from, size) || clear_user(to + size, user_size - size) ?
+	       -EFAULT : 0;
+}
+
+/* memdup_user(), but charged and without the OOM killer. */
+void *kshelf_key_dup(u64 address, u32 len)
+{
+	void *bytes = kmalloc(len, KSHELF_GFP_USER);
+
+	if (!bytes)
+		return ERR_PTR(-ENOMEM);
+	if (!copy_from_user(bytes, kshelf_user_ptr(address), len))
+		return bytes;
+	kfree(bytes);
+	return ERR_PTR(-EFAULT);
+}
+
+int kshelf_long_value_in(struct kshelf_value value, const void __user *from)
+{
+	u32 offset, len;
+
+	for (offset = 0; offset < value.len; offset += len) {
+		void *piece = kshelf_value_at(value, offset, &len);
+
+		if (copy_from_user(piece, from + offset, len))
+			return -EFAULT;
+	}
+	return 0;
+}
+
+int kshelf_long_value_out(struct kshelf_output *out, struct kshelf_value value)
+{
+	u32 offset, len;
+
+	if (kshelf_output_flush(out))
+		return -EFAULT;
+	for (offset = 0; offset < value.len; offset += len) {
+		const void *piece = kshelf_value_at(value, offset, &len);
+
+		if (copy_to_user(out->buffer + out->used + offset, piece, len))
+			return -EFAULT;
+	}
+	out->used += value.len;
+	return 0;
+}

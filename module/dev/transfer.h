@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * One ioctl's data operations. A single call and a batch differ only in where
+ * the ops come from: both hand them to the same run function.
+ */
+#ifndef KSHELF_TRANSFER_H
+#define KSHELF_TRANSFER_H
+
+#include "copy.h"
+#include "handle.h"
+
+/* The most ops in one run. */
+#define KSHELF_RUN	KSQ_MAX_RUN
+
+struct kshelf_transfer {
+	struct kshelf_handle *handle;
+	struct kshelf_output out;
+	void __user *replies;	/* for the next op */
+	u32 reply_size;		/* 0 if the caller wants none */
+	bool stop_on_error;
+	u64 wait_ns;		/* for the next op */
+};
+
+/*
+ * Runs as many leading ops as go together, and publishes their replies, which
+ * come in zeroed. Returns how many, or -EFAULT or -ERESTARTSYS if it did nothing.
+ */
+typedef int kshelf_run_fn(struct kshelf_transfer *transfer, const void *ops, void *replies,
+			  unsigned int count);
+
+long kshelf_run_batch(struct kshelf_handle *handle, void __user *arg, kshelf_run_fn *run,
+		      size_t op_size, size_t reply_size);
+long kshelf_restart(u64 __user *wait_ns, const struct kshelf_transfer *transfer);
+int kshelf_publish_each(const struct kshelf_transfer *transfer, const void *replies, size_t size,
+			unsigned int count);
+void kshelf_scratch_exit(void);
+
+/* For how many of the next @count ops the reply can be written. */
+static inline unsigned int kshelf_provable_replies(const struct kshelf_transfer *transfer,
+						   unsigned int count)
+{
+	u32 size = count * transfer->reply_size, bad;
+
+	bad = size ? fault_in_writeable(transfer->replies, size) : 0;
+	return unlikely(bad) ? (size - bad) / transfer->reply_size : count;
+}
+
+static __always_inline int kshelf_publish(const struct kshelf_transfer *transfer,
+					  const void *replies, size_t size, unsigned int count)
+{
+	if (!transfer->reply_size)
+		return 0;
+	if (count == 1 && transfer->reply_size == size)
+		return kshelf_arg_out(transfer->replies, replies, size);
+	return kshelf_publish_each(transfer, replies, size, count);
+}
+
+/* For a run of one op that has changed nothing. */
+static __always_inline int kshelf_refuse(const struct kshelf_transfer *transfer,
+					 struct kshelf_outcome *reply, size_t size, int error)
+{
+	reply->error = error;
+	return kshelf_publish(transfer, reply, size, 1) ?: 1;
+}
+
+/* Runs the one op that follows @call, a copy of *@arg. @reply is zeroed. */
+static __always_inline long kshelf_run_one(struct kshelf_handle *handle,
+					   const struct kshelf_call *call,
+					   struct kshelf_call __user *arg, kshelf_run_fn *run,
+					   const void *op, struct kshelf_outcome *reply,
+					   size_t reply_size)
+{
+	u8 stage[KSHELF_SHORT] __uninitialized;
+	struct kshelf_transfer transfer = {
+		.handle = handle,
+		.out = {
+			.buffer = kshelf_user_ptr(call->buffer),
+			.size = call->buffer_size,
+			.stage = stage,
+			.stage_size = sizeof(stage),
+		},
+		.replies = kshelf_user_ptr(call->reply),
+		.reply_size = call->reply_size,
+		.wait_ns = call->wait_ns,
+	};
+	int ret;
+
+	if (call->pad)
+		return -EINVAL;
+	ret = call->reply_size ? kshelf_check_size(call->reply_size, reply_size) : 0;
+	if (ret)
+		return ret;
+	if (!kshelf_timeout_fits(call->wait_ns, KSHELF_CLOCK))
+		return -ERANGE;
+
+	ret = run(&transfer, op, reply, 1);
+	if (unlikely(ret < 0))
+		return ret == -ERESTARTSYS ? kshelf_restart(&arg->wait_ns, &transfer) : ret;
+	return reply->error ?: (long)reply->len;
+}
+
+#endif
