@@ -56,7 +56,8 @@ const struct command commands[] = {
 		.example = "kshelf queue list jobs --state dead -o ID,STATUS,VALUE",
 		.run = queue_list, .min_operands = 1, .max_operands = 1,
 		.options = OPT(STATE) | TABLE,
-		.columns = "id,priority,state,tenant,attempts,status,age,delay,lease,ttl,size,value",
+		.columns = "id,priority,state,tenant,attempts,status,age,"
+			   "delay,lease,ttl,size,value",
 	}, {
 		.group = "queue", .name = "cancel", .operands = "NAME ID",
 		.summary = "Remove an entry that is not reserved",
@@ -139,14 +140,14 @@ const struct command commands[] = {
 	}, {
 		.group = "cache", .name = "incr", .operands = "NAME KEY --ttl D",
 		.summary = "Add to a counter and print the sum",
-		.details = "An absent key starts at 0 with the TTL; a present one keeps its deadline.",
+		.details = "An absent key starts at 0, and only then does the TTL apply.",
 		.example = "[ \"$(kshelf cache incr limits \"$USER\" --ttl 1m)\" -le 100 ]",
 		.run = cache_incr, .min_operands = 2, .max_operands = 2,
 		.options = OPT(BY) | OPT(JSON), .required = OPT(TTL),
 	}, {
 		.group = "cache", .name = "memo", .operands = "NAME KEY --ttl D -- COMMAND...",
 		.summary = "Run a command once for all callers, and cache its output",
-		.details = "Others wait for the one that runs it, for ever unless --wait is given.\n"
+		.details = "The others wait for it, for ever unless --wait is given.\n"
 			   "The status is COMMAND's, or 125 to 127 for an error of memo's own.",
 		.example = "kshelf cache memo pages usage --ttl 5m -- du -s /srv",
 		.run = cache_memo, .min_operands = 2, .max_operands = 2, .runs_program = true,
@@ -156,7 +157,7 @@ const struct command commands[] = {
 		.group = "cache", .name = "load", .operands = "NAME",
 		.summary = "Store the JSON Lines of standard input",
 		.details = "Each object has a key, a value and, unless --ttl is given, a ttl.",
-		.example = "echo '{\"key\":\"a\",\"value\":\"1\"}' | kshelf cache load pages --ttl 1h",
+		.example = "kshelf cache list old --json | kshelf cache load pages",
 		.run = cache_load, .min_operands = 1, .max_operands = 1,
 		.options = OPT(TTL),
 	}, {

@@ -125,7 +125,7 @@ int dump_objects(const struct args *args)
 	for (size_t i = 0; i < nr_sources && !writer.error; i++)
 		dump_source(&writer, &sources[i], removing);
 	dump_end(&writer);
-	error = writer.error ?: sync_output();
+	error = writer.error ?: sync_output() ?: signal_deferred() ? EINTR : 0;
 	if (error)
 		die("cannot write the dump: %s; nothing was removed", strerror(error));
 

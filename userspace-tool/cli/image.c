@@ -190,7 +190,7 @@ static void read_end(struct dump_reader *reader)
 	/* Whoever edits a dump on purpose removes the field. */
 	if (take_text(&reader->fields, "sha256", stated, sizeof(stated)) &&
 	    strcmp(stated, real) != 0)
-		fields_fault(&reader->fields, "the checksum does not match, so the dump is damaged");
+		fields_fault(&reader->fields, "the checksum is wrong, so the dump is damaged");
 	reader->ended = true;
 }
 

@@ -43,7 +43,6 @@ void lines_open(struct lines *lines, int fd, enum line_format format)
 		.format = format,
 		.max_len = format == JSON_LINES ? MAX_JSON_LINE : KSHELF_MAX_VALUE,
 	};
-	lines->buffer = must(malloc(lines->max_len + MAX_TRIMMED + READ_SIZE));
 }
 
 void lines_close(struct lines *lines)
@@ -73,6 +72,10 @@ bool lines_read(struct lines *lines)
 		memmove(lines->buffer, lines->buffer + lines->start, kept);
 	lines->searched -= lines->start;
 	lines->start = 0;
+	if (lines->size < kept + READ_SIZE) {
+		lines->size = 2 * kept + READ_SIZE;
+		lines->buffer = must(realloc(lines->buffer, lines->size));
+	}
 
 	ret = read_some(lines->fd, lines->buffer + kept, READ_SIZE);
 	if (ret < 0) {
@@ -132,11 +135,12 @@ static const char *text_fault(const struct lines *lines, struct bytes line)
 	return NULL;
 }
 
-static bool is_blank(const struct lines *lines, struct bytes line)
+static bool is_blank(struct bytes line)
 {
 	size_t i = 0;
 
-	while (lines->format == JSON_LINES && i < line.len && strchr(" \t\r", line.data[i]))
+	while (i < line.len &&
+	       (line.data[i] == ' ' || line.data[i] == '\t' || line.data[i] == '\r'))
 		i++;
 	return i == line.len;
 }
@@ -152,7 +156,7 @@ bool lines_next(struct lines *lines, struct bytes *line)
 		}
 		if (line->len > lines->max_len)
 			lines->fault = too_long(lines);
-		if (!lines->fault && (exact || !is_blank(lines, *line)))
+		if (!lines->fault && (exact || !is_blank(*line)))
 			return true;
 	}
 	return false;

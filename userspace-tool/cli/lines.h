@@ -9,8 +9,8 @@
 #define MAX_JSON_LINE	(8 * KSHELF_MAX_VALUE)
 
 enum line_format {
-	TEXT_LINES,	/* ended by LF or CRLF; empty ones and byte-order marks are skipped */
-	JSON_LINES,	/* the same, but longer, and blank ones are skipped too */
+	TEXT_LINES,	/* ended by LF or CRLF; blank ones and byte-order marks are skipped */
+	JSON_LINES,	/* the same, but longer */
 	NUL_ENDED,	/* exact */
 };
 
@@ -19,6 +19,7 @@ struct lines {
 	enum line_format format;
 	size_t max_len;
 	char *buffer;
+	size_t size;
 	size_t start;		/* of the next line */
 	size_t searched;	/* up to here, it has no end */
 	size_t end;

@@ -80,7 +80,8 @@ int queue_quota(const struct args *args)
 	if (given(args, OPT(BEST_PRIORITY)))
 		change.quota.fields |= KSHELF_QUOTA_BEST_PRIORITY;
 	if (given(args, OPT(RESET)))
-		change.unset = KSHELF_QUOTA_ENTRIES | KSHELF_QUOTA_BYTES | KSHELF_QUOTA_BEST_PRIORITY;
+		change.unset = KSHELF_QUOTA_ENTRIES | KSHELF_QUOTA_BYTES |
+			       KSHELF_QUOTA_BEST_PRIORITY;
 	if (!strcmp(args->operands[1], "default"))
 		change.flags = KSHELF_QUOTA_DEFAULT;
 	else

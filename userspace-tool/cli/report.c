@@ -193,7 +193,7 @@ static void put_literal(struct report *report, const char *name, const char *lit
 static void put_base64(struct report *report, const char *name, struct bytes bytes)
 {
 	size_t len = BASE64_ENCODE_RAW_LENGTH(bytes.len);
-	char *text = must(malloc(len));
+	char *text = must(malloc(len + 1));
 
 	base64_encode_raw(text, bytes.len, (const uint8_t *)bytes.data);
 	begin_member(report, name, "_base64");

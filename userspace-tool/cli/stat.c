@@ -127,8 +127,8 @@ static void print_tenant_table(const struct kshelf_tenant_item *tenants, size_t 
 	struct report report;
 
 	putchar('\n');
-	report_open(&report, NULL,
-		    "tenant,entries,bytes,refused_full,refused_quota,quota_entries,quota_bytes,best_priority");
+	report_open(&report, NULL, "tenant,entries,bytes,refused_full,refused_quota,"
+				   "quota_entries,quota_bytes,best_priority");
 	put_tenants(&report, tenants, count);
 	report_close(&report);
 }

@@ -1,0 +1,292 @@
+kshelf(1)
+
+; SPDX-License-Identifier: GPL-2.0-only
+
+# NAME
+
+kshelf - use priority queues and TTL caches that live in the kernel
+
+# SYNOPSIS
+
+*kshelf* *queue*|*cache* _COMMAND_ _NAME_ [_ARGUMENT_...]
+
+*kshelf* *ls*|*stat*|*config*|*rm*|*dump*|*restore*|*version* [_ARGUMENT_...]
+
+# DESCRIPTION
+
+The kshelf module keeps queues and caches for the processes of one host. They
+last until they are removed or the host restarts. Using them takes membership of
+group *kshelf*.
+
+_NAME_ is one of your own objects, and _USER_/_NAME_ another user's. A name is 1
+to 63 bytes of A-Z, a-z, 0-9, dot, underscore and hyphen, and does not start with
+a hyphen or a dot. A key has 1 to 1024 bytes, and a value at most 1 MiB.
+
+Options can come before or after operands. A negative number is an operand, and
+*--* ends the options. Every command takes *--help*, which shows an example.
+
+A duration _D_ is a number of seconds, *forever*, or numbers with the units ns,
+us, ms, s, m (or min), h and d, as in *250ms*, *1.5s* or *1h30m*. A _SIZE_ is a
+number of bytes, *unlimited*, or a number with K, M, G or T (or KiB and so on),
+which are powers of 1024.
+
+# QUEUES
+
+Lower priority leaves first, and equal priorities leave in the order pushed.
+
+*queue create* _NAME_ *--capacity* _N_ [*--max-attempts* _N_] [_OBJECT OPTIONS_]
+	Create a queue. When it is full, *--when-full replace*, the default, drops
+	the oldest dead entry, or else the worst one for a strictly better newcomer;
+	*--when-full reject* drops nothing. A job is dead after *--max-attempts*
+	deliveries, by default 5; 0 is unlimited.
+
+*queue push* _NAME_ _VALUE_|*--stdin*|*--lines*|*--jsonl* [_OPTION_...]
+	Add entries, print their ids, and say on stderr what they displaced;
+	*--quiet* does neither. See *INPUT*.
+
+	*--priority* _P_ is a signed 64-bit number, by default 0. The entry is not
+	delivered before *--delay* _D_ or after *--ttl* _D_. Each entry waits up to
+	*--wait* _D_ for room or quota. With *--tenant* _T_, a number or a login name,
+	the owner and root push for another tenant.
+
+*queue pop* _NAME_ [*--wait* _D_] [*--count* _N_|*--all*]
+	Remove the best ready entries and print their values. *--wait* is the time
+	for all of them together, and ends early if the queue is drained. An entry
+	is removed only once it is written whole, so the stats count it as acked.
+
+*queue peek* _NAME_ [*--wait* _D_]
+	Print the value that pop would, and leave it.
+
+*queue work* _NAME_ [_OPTION_...] *--* _COMMAND_...
+	Run _COMMAND_ on each entry. See *WORKERS*.
+
+*queue list* _NAME_ [*--state* _S_,...]
+	List the ready, delayed, reserved and dead entries, each in the order of
+	delivery.
+
+*queue cancel* _NAME_ _ID_
+	Remove an entry. The status is 1 if it is gone or reserved.
+
+*queue reprioritize* _NAME_ _ID_ _P_
+	Put an entry last among those of priority _P_. The status is as for cancel.
+
+*queue retry* _NAME_ _ID_|*--all*
+	Make dead entries ready, with no attempts.
+
+*queue quota* _NAME_ _TENANT_|*default* [_OPTION_...]
+	Limit a tenant to *--entries* _N_, to *--bytes* _SIZE_, and to priorities no
+	lower than *--best-priority* _P_. *--reset* first forgets what was set. What
+	a tenant's quota does not set comes from the default quota. Without either,
+	users other than the owner and root may use priority 0 or worse.
+
+*queue seal* _NAME_, *queue unseal* _NAME_
+	Refuse pushes, or accept them again. A sealed queue with nothing ready,
+	delayed or reserved is drained, and its consumers end.
+
+*queue flush* _NAME_ [*--dead*]
+	Drop all entries but the reserved, or only the dead.
+
+# CACHES
+
+*cache create* _NAME_ [*--capacity* _N_] [_OBJECT OPTIONS_]
+	Create a cache. When it is full, expired entries go first. Then
+	*--when-full evict*, the default, drops live ones, and *--when-full reject*
+	refuses the write.
+
+*cache set* _NAME_ _KEY_ _VALUE_|*--stdin* *--ttl* _D_ [_OPTION_...]
+	Store a value, or with *--if-absent*, *--if-present* or *--if-version* _V_
+	only on that condition. With *--keep-ttl* a present key keeps its deadline.
+	*--json* prints the new version.
+
+*cache get* _NAME_ _KEY_... [*--ttl* _D_]
+	Print values. *--ttl* also gives the keys a new TTL. The status is 1 if any
+	key is absent; of several, those are named on stderr.
+
+*cache delete* _NAME_ _KEY_... [*--if-version* _V_]
+	Remove keys. The status is 1 if any was absent or had another version.
+
+*cache ttl* _NAME_ _KEY_
+	Print the seconds left, rounded up, or *forever*.
+
+*cache touch* _NAME_ _KEY_ *--ttl* _D_ [*--if-version* _V_]
+	Give a key a new TTL.
+
+*cache incr* _NAME_ _KEY_ *--ttl* _D_ [*--by* _N_]
+	Add _N_, by default 1, to a decimal value and print the sum. An absent key
+	starts at 0 and takes the TTL; a present one keeps its deadline.
+
+*cache memo* _NAME_ _KEY_ *--ttl* _D_ [*--wait* _D_] [*--lease* _D_] *--* _COMMAND_...
+	Print the key's value. If it is absent, one caller runs _COMMAND_ and caches
+	its output, and the others wait for that, by default for ever. If that
+	caller dies, or is stopped for longer than *--lease* (30s), one other takes
+	over. The command's stderr and status pass through. The output of a command
+	that fails, and output that does not fit, is printed and not cached.
+
+*cache load* _NAME_ [*--ttl* _D_]
+	Store the JSON Lines of standard input. See *INPUT*.
+
+*cache list* _NAME_ [*--prefix* _P_]
+	List entries, sorted by key.
+
+*cache flush* _NAME_
+	Drop all entries.
+
+# EITHER KIND
+
+*ls* [*--all*]
+	List your objects, or all that you may open.
+
+*stat* _NAME_
+	Show settings and counters, and a queue's tenants.
+
+*config* _NAME_ _OPTION_...
+	Change *--capacity*, *--max-bytes*, *--when-full*, *--max-attempts*, *--mode*
+	or *--group*. Lowering a queue's limits drops nothing. Lowering a cache's
+	evicts, or fails if its policy is reject.
+
+*rm* _NAME_ [*--force*]
+	Remove an object. A queue that holds entries takes *--force*.
+
+*dump* _NAME_|*--all* [*--remove*]
+	Write objects with their settings, quotas and entries as JSON Lines. *--all*
+	is your own objects, or for root everyone's. *--remove* seals each queue
+	first, and removes the objects once all is written and synced. If that
+	fails, it unseals them again. Redirect straight to a file: a failure behind
+	a pipe cannot be seen.
+
+*restore*
+	Create the objects of the dump on standard input, all of them or none. None
+	may exist yet. Time since the dump counts against delays and TTLs. Reserved
+	entries come back ready; ids, versions and counters start afresh.
+
+*version*
+	Show the versions of this tool and of the loaded module.
+
+# OBJECT OPTIONS
+
+Creating an object that exists changes nothing.
+
+*--max-bytes* _SIZE_
+	The most memory for keys, values and their overhead; by default 64MiB.
+
+*--mode* _OCTAL_, *--group* _GROUP_
+	Who may read and write; by default 600 and the creator's group. Reading a
+	queue consumes it.
+
+*--owner* _USER_
+	Create it for another user. Only root may.
+
+*--exclusive*
+	Fail if it exists.
+
+# WORKERS
+
+*queue work* gives each value to _COMMAND_ on standard input, with *KSHELF_ID*,
+*KSHELF_TENANT* and *KSHELF_ATTEMPT* in the environment. Exit status 0 removes the
+entry. Any other gives it back with that status, which *queue list* shows; death
+by a signal is 128 plus its number. If _COMMAND_ cannot be started, the entry goes
+back untried and the worker stops. The worker ends once the queue is drained,
+with status 1 if a job died.
+
+*-j*, *--jobs* _N_
+	Run up to _N_ jobs at a time; by default 1, and at most 4096.
+
+*--drain*
+	End once nothing is ready, delayed or reserved, even if the queue is not
+	sealed.
+
+*--arg*
+	Pass the value as the last argument, never through a shell. If values can
+	start with a hyphen, end _COMMAND_ with a *--* of its own. A value that holds
+	a NUL or is too long for an argument fails with status 126.
+
+*--lease* _D_
+	The worker renews each job's lease while the job runs. If the worker is
+	stopped for _D_, by default 30s, the job goes to another.
+
+*--timeout* _D_
+	Send SIGTERM to a job that has run for _D_, and SIGKILL 5 seconds later. Its
+	status is 124. 0, the default, is no timeout.
+
+*--retry-delay* _D_
+	The delay after the first failure; by default 1s. It doubles with each
+	attempt, up to a day.
+
+On SIGTERM the worker finishes the running jobs and takes no more. It passes
+SIGINT, SIGQUIT and SIGHUP on to the jobs, and gives their entries back untried.
+Each job has its own process group, so it cannot read the terminal. That group
+is killed if the worker dies or finds that it has lost the lease.
+
+# INPUT
+
+*--stdin*
+	All of standard input is one value.
+
+*--lines*
+	Each line, ended by LF or CRLF, is a value. Blank lines and byte-order marks
+	are skipped. With *-z* (*--null*), values end with NUL and are taken exactly.
+
+*--jsonl*, *cache load*
+	Each line is a JSON object with the fields that *--json* prints. A queue takes
+	*value*, *priority*, *tenant*, *delay* and *ttl*, and a cache *key*, *value* and
+	*ttl*. Options give the defaults. A field that *--json* never prints is an error.
+
+A bad or refused record stops the input. The message gives its line, and how many
+records went in before it.
+
+# OUTPUT
+
+One value is printed as its exact bytes, with a newline only on a terminal.
+Several end with a newline each. Tables show control bytes as \\xNN.
+
+*-z*, *--null*
+	End each value with NUL.
+
+*-o*, *--output* _LIST_
+	Print these columns, or with a leading + add them. *--help* lists them.
+
+*-n*, *--noheadings*
+	Leave out the headings.
+
+*--json*
+	Print one JSON object a line. Numbers are exact and durations are in seconds.
+	A key or value that is not UTF-8 goes in *key_base64* or *value_base64*.
+
+# EXIT STATUS
+
+*0*
+	Yes.
+
+*1*
+	A plain no: the queue is empty, the key is absent, a condition is not met.
+
+*2*
+	An error, which includes a missing object.
+
+*3*
+	No room: the object is full, or a quota or budget is used up.
+
+*cache memo* exits with the status of _COMMAND_, or with 125 for an error of its
+own, 126 if _COMMAND_ cannot be run and 127 if it is not found.
+
+# EXAMPLES
+
+Compress files, four at a time, and see which failed:
+
+```
+kshelf queue create jobs --capacity 100000 --when-full reject
+find . -type f -print0 | kshelf queue push jobs --lines -z
+kshelf queue work jobs --jobs 4 --drain --arg -- gzip
+kshelf queue list jobs --state dead
+```
+
+Measure a directory at most once in five minutes, however many ask:
+
+```
+kshelf cache create results
+kshelf cache memo results usage --ttl 5m -- du -s /srv
+```
+
+# SEE ALSO
+
+*libkshelf*(3), *kshelf*(4)
