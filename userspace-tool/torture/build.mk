@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-only
+TORTURE := $(BUILD)/torture/torture
+
+$(TORTURE): $(call objects,$(wildcard userspace-tool/torture/*.c) \
+		userspace-tool/tests/support/pattern.c) $(STATIC_LIB)
+	$(call link)
+
+test-programs: $(TORTURE)
+
+torture: SEED ?= $(shell date +%s)
+torture: DURATION ?= 60
+torture:
+	@vm/packages tools
+	@$(MAKE) -s $(TORTURE)
+	@vm/run --kernel '$(or $(KERNEL),debug)' --timeout $$(($(DURATION) + 600)) \
+		--out $(BUILD)/torture --add $(TORTURE) --add userspace-tool/torture/with-kcsan \
+		-- ./with-kcsan ./torture '$(SEED)' '$(DURATION)'
+
+.PHONY: scale coverage
+scale:
+	@vm/packages tools test
+	@$(MAKE) -s $(BUILD)/tests/scale_test
+	@vm/run --append preempt=none --memory 3G --timeout 3600 --add $(BUILD)/tests/scale_test \
+		-- ./scale_test --all
+
+coverage:
+	@vm/coverage $(SUITE)

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Stats and listings, and what is true of them however many calls are under way. */
+#include "torture.h"
+
+static union {
+	struct kshelf_queue_item queue[KSHELF_MAX_BATCH];
+	struct kshelf_cache_item cache[KSHELF_MAX_BATCH];
+	struct kshelf_tenant_item tenants[KSHELF_MAX_BATCH];
+} items;
+
+static void check_totals(const struct handle *handle, const struct totals *totals,
+			 uint64_t overhead)
+{
+	require(totals->bytes >= totals->entries * overhead);
+	require(totals->entries || !totals->bytes);
+	if (handle->is.name[0] == FIXED) {
+		require(totals->entries <= handle->is.config.capacity);
+		require(totals->bytes <= handle->is.config.max_bytes);
+	}
+}
+
+static int queue_stats(const struct handle *handle, struct totals *totals, uint64_t *in_use)
+{
+	struct kshelf_queue_stats stats = { .size = sizeof(stats) };
+	int ret = judge("stats", VALID, issue(handle->fd, KSHELF_IOC_QUEUE_STATS, &stats));
+
+	if (ret)
+		return ret;
+	require(stats.pushed == stats.entries + stats.popped + stats.acked + stats.displaced +
+				stats.cancelled + stats.expired + stats.flushed);
+	require(stats.entries == stats.ready + stats.delayed + stats.reserved + stats.dead);
+	require(stats.entries <= stats.high_water);
+	require(handle->is.name[0] != FIXED || stats.high_water <= handle->is.config.capacity);
+	*totals = (struct totals){ stats.entries, stats.bytes };
+	*in_use = stats.reserved + stats.waiting_consumers + stats.waiting_pushers;
+	check_totals(handle, totals, KSHELF_QUEUE_OVERHEAD);
+	return 0;
+}
+
+static int cache_stats(const struct handle *handle, struct totals *totals, uint64_t *in_use)
+{
+	struct kshelf_cache_stats stats = { .size = sizeof(stats) };
+	int ret = judge("stats", VALID, issue(handle->fd, KSHELF_IOC_CACHE_STATS, &stats));
+
+	if (ret)
+		return ret;
+	*totals = (struct totals){ stats.entries, stats.bytes };
+	*in_use = stats.claims;
+	check_totals(handle, totals, KSHELF_CACHE_OVERHEAD);
+	return 0;
+}
+
+/* @in_use counts what only a live process can account for: waits, deliveries and claims. */
+int inspect_stats(const struct handle *handle, struct totals *totals, uint64_t *in_use)
+{
+	if (handle->is.kind == KSHELF_QUEUE)
+		return queue_stats(handle, totals, in_use);
+	return cache_stats(handle, totals, in_use);
+}
+
+void prepare_walk(struct kshelf_list *walk, size_t item_size)
+{
+	walk->size = sizeof(*walk);
+	walk->count = 1 + below(one_in(4) ? KSHELF_MAX_BATCH : 20);
+	walk->item_size = item_size;
+	walk->items = KSHELF_PTR(&items);
+	walk->buffer = KSHELF_PTR(output);
+	walk->buffer_size = BUFFER_SIZE;
+}
+
+static uint64_t check_queue_item(struct handle *handle, const struct kshelf_list *walk, int index)
+{
+	const struct kshelf_queue_item *item = &items.queue[index];
+
+	require(item->id > (index ? item[-1].id : 0));
+	require(item->state <= KSHELF_DEAD);
+	require(!walk->states || walk->states & 1U << item->state);
+	if (walk->flags & KSHELF_LIST_VALUES) {
+		require((uint64_t)item->offset + item->len <= walk->buffer_size);
+		require(pattern_intact(output + item->offset, item->len, 0));
+	}
+	remember(item->state == KSHELF_DEAD ? &handle->dead : &handle->stored, item->id, 0);
+	return KSHELF_QUEUE_OVERHEAD + item->len;
+}
+
+static uint64_t check_cache_item(const struct kshelf_list *walk, int index)
+{
+	const struct kshelf_cache_item *item = &items.cache[index];
+
+	require(item->version && item->ttl_ns);
+	require((uint64_t)item->key_offset + item->key_len <= walk->buffer_size);
+	require(pattern_intact(output + item->key_offset, item->key_len, 0));
+	if (walk->flags & KSHELF_LIST_VALUES) {
+		require((uint64_t)item->offset + item->len <= walk->buffer_size);
+		check_cache_value(output + item->key_offset, output + item->offset, item->len);
+	}
+	return KSHELF_CACHE_OVERHEAD + item->key_len + item->len;
+}
+
+/* Takes one step of a valid @walk, and adds what it saw to @totals. */
+int inspect_entries(struct handle *handle, struct kshelf_list *walk, struct totals *totals)
+{
+	int count = judge("list", VALID, issue(handle->fd, KSHELF_IOC_LIST, walk));
+
+	require(count <= (int)walk->count);
+	require(count != -EMSGSIZE || walk->needed > walk->buffer_size);
+	for (int i = 0; i < count; i++) {
+		totals->entries++;
+		totals->bytes += handle->is.kind == KSHELF_QUEUE ?
+			check_queue_item(handle, walk, i) : check_cache_item(walk, i);
+	}
+	return count;
+}
+
+int inspect_tenants(const struct handle *handle, struct kshelf_list *walk, struct totals *totals)
+{
+	int count = judge("tenants", VALID, issue(handle->fd, KSHELF_IOC_QUEUE_TENANTS, walk));
+
+	require(count <= (int)walk->count);
+	for (int i = 0; i < count; i++) {
+		const struct kshelf_tenant_item *item = &items.tenants[i];
+
+		require(!i || item->tenant > item[-1].tenant);
+		require(item->bytes >= item->entries * KSHELF_QUEUE_OVERHEAD);
+		require(item->entries || !item->bytes);
+		totals->entries += item->entries;
+		totals->bytes += item->bytes;
+	}
+	return count;
+}
