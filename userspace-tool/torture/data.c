@@ -83,7 +83,8 @@ int run_single(struct handle *handle)
 	operation = draw_op(handle, NULL, &arg.op);
 	validity = maybe_spoil(&arg.call, call_fields) ?: maybe_spoil(&arg.op, kind->fields);
 	ret = judge(operation->name, validity, issue(handle->fd, kind->command, &arg));
-	if (validity != VALID)
+	/* An interrupted call might have been restarted, so it has no reply. */
+	if (validity != VALID || ret == -EINTR)
 		return ret;
 
 	if (reply.outcome.error != (ret < 0 ? ret : 0))
