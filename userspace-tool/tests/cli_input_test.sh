@@ -1,0 +1,89 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Bulk input as people save it, and input that must be refused.
+# vm-kernels: 6.1
+# shellcheck source=userspace-tool/tests/support/cli.sh
+. "${0%/*}/support/cli.sh"
+
+# reads OPTION INPUT VALUES: both as for printf %b.
+reads() {
+	local values
+	printf '%b' "$2" >input
+	printf -v values '%b' "$3"
+	ok kshelf queue push q "$1" <input
+	prints "$values" kshelf queue pop q --all
+}
+
+# stops_at OPTION INPUT TEXT
+stops_at() {
+	printf '%b' "$2" >input
+	refuses 2 "$3" kshelf queue push q "$1" <input
+}
+
+test_lines_as_editors_save_them() {
+	ok kshelf queue create q --capacity 10
+	reads --lines '\xef\xbb\xbfa\r\n\r\n b \r\n \t\n\nc' 'a\n b \nc\n'
+	reads --jsonl '\xef\xbb\xbf{"value":"a"}\r\n \t\r\n{"value":"b","priority":"-1"}' 'b\na\n'
+	reads --jsonl '{"value":"a","priority":2.0,"ttl":null}\n{"value":"b","priority":1}' 'b\na\n'
+}
+
+test_nul_ended_values_are_exact() {
+	ok kshelf queue create q --capacity 10
+	printf '\xef\xbb\xbfa\r\n\0\0b\0' >input
+	ok kshelf queue push q --lines -z <input
+	ok to output kshelf queue pop q --all -z
+	ok cmp input output
+}
+
+test_what_is_not_text_is_named() {
+	ok kshelf queue create q --capacity 10
+	stops_at --lines '\xff\xfea\0\n\0' UTF-16
+	stops_at --lines 'a\0b\0' '-z takes'
+	stops_at --lines 'a\rb\r' 'CR alone'
+	stops_at --jsonl '{"value":"\xe9"}\n' 'not UTF-8'
+	refuses 2 'line 1: the value is too long' kshelf queue push q --lines </dev/zero
+	refuses 2 'Is a directory' kshelf queue push q --lines <.
+	shows 0 kshelf stat q -n -o pushed
+}
+
+test_a_bad_record_stops_the_input() {
+	ok kshelf queue create q --capacity 10
+	stops_at --jsonl '{"value":"a"}\n\n{"value":"b"\n{"value":"c"}\n' 'root/q: line 3: '
+	said '1 went in'
+	stops_at --jsonl '{"value":"a","prio":1}' 'unknown field "prio"'
+	stops_at --jsonl '{"value":"a","value":"b"}' duplicate
+	stops_at --jsonl '{"value":"a","priority":1.5}' 'not a whole number'
+	stops_at --jsonl '{"value":"a","priority":9223372036854775808}' 'too big'
+	stops_at --jsonl '{"value":"a","priority":9007199254740993.0}' 'not an exact number'
+	stops_at --jsonl '{"value":"a","ttl":-1}' 'not a duration'
+	stops_at --jsonl '{"value_base64":"a"}' 'not base64'
+	stops_at --jsonl '{"priority":1}' '"value" is missing'
+	stops_at --jsonl '[{"value":"a"}]' 'not a JSON object'
+	prints $'a\n' kshelf queue pop q --all
+
+	ok kshelf cache create c
+	refuses 2 '"ttl" is missing' kshelf cache load c <<<'{"key":"k","value":"v"}'
+	refuses 2 'key is empty' kshelf cache load c --ttl 1 <<<'{"key":"","value":"v"}'
+}
+
+test_a_refusal_names_its_line() {
+	ok kshelf queue create q --capacity 30000
+	seq 100000 >input
+	refuses 3 'line 30001: full' kshelf queue push q --lines --quiet <input
+	said '30000 went in'
+	ok to output kshelf queue pop q --all
+	ok cmp output <(seq 30000)
+}
+
+test_a_slow_producer_is_not_held_back() {
+	local producer
+	ok kshelf queue create q --capacity 10
+	exec {producer}> >(kshelf queue push q --lines --quiet)
+	printf 'a\nb' >&"$producer"
+	prints a kshelf queue pop q --wait 90s
+	printf 'c\n' >&"$producer"
+	prints bc kshelf queue pop q --wait 90s
+	exec {producer}>&-
+}
+
+run_tests
