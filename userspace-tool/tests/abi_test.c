@@ -170,7 +170,7 @@ static void each_wrong_field_is_refused(void **state)
 	void *hole = bad_pointer();
 
 	for_each_operation(op) {
-		struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+		struct scene *scene = open_scene(op, 0, 0);
 		struct snapshot before = take_snapshot(scene, true);
 
 		for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
@@ -255,7 +255,7 @@ static void each_wrong_size_or_address_is_refused(void **state)
 	char *page = new_pages(PAGE);
 
 	for_each_operation(op) {
-		struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+		struct scene *scene = open_scene(op, 0, 0);
 		struct snapshot before = take_snapshot(scene, true);
 
 		for (int batched = 0; batched <= can_batch(op); batched++)
@@ -270,7 +270,7 @@ static void outputs_are_checked_before_anything_changes(void **state)
 	char *page = new_pages(PAGE);
 
 	for_each_operation(op) {
-		struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+		struct scene *scene = open_scene(op, 0, 0);
 		struct snapshot before = take_snapshot(scene, true);
 
 		for (int batched = 0; batched <= can_batch(op); batched++) {

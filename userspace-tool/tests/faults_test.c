@@ -155,14 +155,14 @@ static bool fail_once(struct scene *scene, const struct reference *reference, bo
 
 static void fail_in_turn(const struct operation *op, bool batched, size_t key_len, size_t len)
 {
-	struct scene *scene = open_scene(op, ALL_RIGHTS, key_len, len);
+	struct scene *scene = open_scene(op, key_len, len);
 	struct reference reference = run_undisturbed(scene, batched);
 	unsigned int nth = 0;
 	bool struck;
 
 	do {
 		close_scene(scene);
-		scene = open_scene(op, ALL_RIGHTS, key_len, len);
+		scene = open_scene(op, key_len, len);
 		struck = fail_once(scene, &reference, batched, ++nth);
 	} while (struck);
 	close_scene(scene);

@@ -8,7 +8,7 @@ static const unsigned char zeroes[SPARE];
 
 static void expect_same_effect(const struct operation *op, bool batched)
 {
-	struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+	struct scene *scene = open_scene(op, 0, 0);
 	uint32_t *reply_size = batched ? &scene->batch.batch.reply_size :
 					 &scene->arg.call.reply_size;
 	struct snapshot after;
@@ -20,7 +20,7 @@ static void expect_same_effect(const struct operation *op, bool batched)
 	after = take_snapshot(scene, false);
 	close_scene(scene);
 
-	scene = open_scene(op, ALL_RIGHTS, 0, 0);
+	scene = open_scene(op, 0, 0);
 	prepare(scene, batched);
 	scene->arg.size += SPARE;
 	if (can_batch(op)) {
@@ -55,7 +55,7 @@ static void grown_items_are_spaced_and_padded_with_zeroes(void **state)
 
 		if (op->command != KSHELF_IOC_LIST && op->command != KSHELF_IOC_QUEUE_TENANTS)
 			continue;
-		scene = open_scene(op, ALL_RIGHTS, 0, 0);
+		scene = open_scene(op, 0, 0);
 		prepare(scene, false);
 		size = scene->arg.list.item_size;
 		count = issue(scene);

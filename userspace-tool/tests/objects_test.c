@@ -203,7 +203,7 @@ static void every_operation_on_a_removed_object_says_so(void **state)
 
 		if (op->target == ON_DEVICE)
 			continue;
-		scene = open_scene(op, ALL_RIGHTS, 0, 0);
+		scene = open_scene(op, 0, 0);
 		expect(kshelf_remove(scene->admin, 0), 0);
 		for (int batched = 0; batched <= can_batch(op); batched++) {
 			prepare(scene, batched);

@@ -9,47 +9,72 @@
 #define SECRET		'S'
 #define POISON		0x5a
 
-static void try_rights(const struct operation *op, unsigned int rights)
+static int try_with(struct scene *scene, unsigned int rights, bool batched)
 {
-	bool allowed = (rights & op->needs) == op->needs;
-	struct scene *scene = NULL;
-	struct snapshot before;
-
-	for (int batched = 0; batched <= can_batch(op); batched++) {
-		if (scene)
-			close_scene(scene);
-		scene = open_scene(op, rights, 0, 0);
-		set_case("%s on file %d with rights %u, batched %d", op->name, op->target, rights,
-			 batched);
-		prepare(scene, batched);
-		if (allowed) {
-			int ret = issue(scene);
-
-			expect(ret < 0 ? ret : 0, 0);
-			continue;
-		}
-		before = take_snapshot(scene, true);
-		expect(issue(scene), -EACCES);
-		expect(scene->out.buffer[0] | scene->out.items[0], 0);
-		expect_unchanged(scene, before);
-	}
-	close_scene(scene);
+	set_case("%s on file %d with rights %u, batched %d", scene->op->name, scene->op->target,
+		 rights, batched);
+	use_rights(scene, rights);
+	prepare(scene, batched);
+	return issue(scene);
 }
 
-static void each_operation_needs_its_rights_and_no_more(void **state)
+static bool suffice(unsigned int rights, const struct operation *op)
+{
+	return (rights & op->needs) == op->needs;
+}
+
+static void expect_denials(void)
+{
+	for_each_operation(op) {
+		struct snapshot before;
+		struct scene *scene;
+
+		if (!op->needs)
+			continue;
+		scene = open_scene(op, 0, 0);
+		before = take_snapshot(scene, true);
+		for (unsigned int rights = 0; rights <= ALL_RIGHTS; rights++) {
+			for (int batched = 0; !suffice(rights, op) && batched <= can_batch(op);
+			     batched++) {
+				expect(try_with(scene, rights, batched), -EACCES);
+				expect(scene->out.buffer[0] | scene->out.items[0], 0);
+			}
+		}
+		expect_unchanged(scene, before);
+		close_scene(scene);
+	}
+}
+
+static void each_operation_needs_all_its_rights(void **state)
 {
 	become(ALICE);
-	for_each_operation(op) {
-		for (unsigned int rights = 0; op->target && rights <= ALL_RIGHTS; rights++)
-			try_rights(op, rights);
-	}
+	expect_denials();
 }
 
 static void root_is_bound_by_its_handle_too(void **state)
 {
+	expect_denials();
+}
+
+static void expect_allowed(const struct operation *op, unsigned int rights)
+{
+	for (int batched = 0; batched <= can_batch(op); batched++) {
+		struct scene *scene = open_scene(op, 0, 0);
+		int ret = try_with(scene, rights, batched);
+
+		expect(ret < 0 ? ret : 0, 0);
+		close_scene(scene);
+	}
+}
+
+static void no_operation_needs_more(void **state)
+{
+	become(ALICE);
 	for_each_operation(op) {
-		if (op->needs)
-			try_rights(op, 0);
+		for (unsigned int rights = 0; rights <= ALL_RIGHTS; rights++) {
+			if (op->target != ON_DEVICE && suffice(rights, op))
+				expect_allowed(op, rights);
+		}
 	}
 }
 
@@ -172,7 +197,7 @@ static void no_output_holds_a_stray_byte_or_a_kernel_pointer(void **state)
 			struct scene *scene;
 
 			scatter_secrets();
-			scene = open_scene(op, ALL_RIGHTS, 0, 0);
+			scene = open_scene(op, 0, 0);
 			/* The second time, many fail, and their replies count too. */
 			check_outputs(scene, batched);
 			check_outputs(scene, batched);
@@ -184,8 +209,9 @@ static void no_output_holds_a_stray_byte_or_a_kernel_pointer(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(each_operation_needs_its_rights_and_no_more),
+		TEST(each_operation_needs_all_its_rights),
 		TEST(root_is_bound_by_its_handle_too),
+		TEST(no_operation_needs_more),
 		TEST(the_manual_has_the_same_table),
 		TEST(no_output_holds_a_stray_byte_or_a_kernel_pointer),
 	};

@@ -99,7 +99,7 @@ static void work_around(struct scene *scene, __u64 *pointer)
 
 	get_stuck(&client, scene, pointer);
 	if (scene->op->target == ON_QUEUE)
-		use_queue(kshelf_as_queue(scene->handle));
+		use_queue(kshelf_as_queue(scene->admin));
 	else
 		use_cache(scene);
 	take_snapshot(scene, true);
@@ -116,7 +116,7 @@ static void others_work_flush_and_remove_meanwhile(void **state)
 		    (can_batch(op) && op->arg.queue.op.flags && !(op->traits & RETURNS)))
 			continue;
 		for (int form = 0; form < 3 * (1 + can_batch(op)); form++) {
-			struct scene *scene = open_scene(op, ALL_RIGHTS, 0, 0);
+			struct scene *scene = open_scene(op, 0, 0);
 
 			set_case("%s on file %d, form %d", op->name, op->target, form);
 			prepare(scene, form / 3);
@@ -136,7 +136,7 @@ static void a_stuck_pop_holds_one_entry_at_most(void **state)
 
 	while (strcmp(op->name, "pop") != 0)
 		op++;
-	scene = open_scene(op, ALL_RIGHTS, 0, 1);
+	scene = open_scene(op, 0, 1);
 	queue = kshelf_as_queue(scene->admin);
 	prepare(scene, false);
 	get_stuck(&client, scene, &scene->arg.call.buffer);

@@ -99,8 +99,9 @@ struct scene {
 };
 
 /* There is one at a time, and its object is the caller's "scene". Lengths of 0 are short ones. */
-struct scene *open_scene(const struct operation *op, unsigned int rights, size_t key_len,
-			 size_t value_len);
+struct scene *open_scene(const struct operation *op, size_t key_len, size_t value_len);
+/* The ioctl goes to a new handle with @rights from now on, and not to the one with all. */
+void use_rights(struct scene *scene, unsigned int rights);
 void close_scene(struct scene *scene);
 /* Sets the ioctl up afresh, with zeroed outputs. */
 void prepare(struct scene *scene, bool batched);

@@ -21,7 +21,7 @@ static void add_entry(struct scene *scene, enum subject subject, uint16_t flags)
 	scene->ids[subject] = reply.id;
 }
 
-static void fill_queue(struct scene *scene, struct kshelf_queue *worker)
+static void fill_queue(struct scene *scene, struct kshelf_queue *queue)
 {
 	struct kshelf_queue_reply job;
 
@@ -29,18 +29,17 @@ static void fill_queue(struct scene *scene, struct kshelf_queue *worker)
 	add_entry(scene, READY, KSHELF_PUSH_TTL);
 	add_entry(scene, FOREIGN, KSHELF_PUSH_TENANT);
 	add_entry(scene, DEAD, KSHELF_PUSH_DEAD);
-	expect(kshelf_queue_reserve(worker, scene->out.buffer, scene->value_len, OLD_DURATION, 0,
+	expect(kshelf_queue_reserve(queue, scene->out.buffer, scene->value_len, OLD_DURATION, 0,
 				    &job), scene->value_len);
 	scene->token = job.token;
 	if (scene->op->traits & WHEN_FULL)
-		set_capacity(kshelf_as_queue(scene->admin), 4);
+		set_capacity(queue, 4);
 	if (scene->op->command == KSHELF_IOC_QUEUE_UNSEAL)
-		expect(kshelf_queue_seal(kshelf_as_queue(scene->admin)), 0);
+		expect(kshelf_queue_seal(queue), 0);
 }
 
-static void fill_cache(struct scene *scene, struct kshelf_cache *claimer)
+static void fill_cache(struct scene *scene, struct kshelf_cache *cache)
 {
-	struct kshelf_cache *cache = kshelf_as_cache(scene->admin);
 	struct kshelf_cache_reply reply;
 
 	expect(cache_do(cache, &reply, SET, .key = KSHELF_PTR(scene->keys[PRESENT]),
@@ -49,7 +48,7 @@ static void fill_cache(struct scene *scene, struct kshelf_cache *claimer)
 	scene->version = reply.version;
 	expect(kshelf_cache_incr(cache, scene->keys[COUNTER], scene->key_len, 1, OLD_DURATION,
 				 NULL), 0);
-	expect(kshelf_cache_claim(claimer, scene->keys[CLAIMED], scene->key_len, NULL, 0,
+	expect(kshelf_cache_claim(cache, scene->keys[CLAIMED], scene->key_len, NULL, 0,
 				  OLD_DURATION, 0, &scene->token), 0);
 	if (scene->op->traits & WHEN_FULL)
 		set_capacity(cache, 2);
@@ -67,12 +66,10 @@ static struct kshelf_object *open_handle(struct scene *scene, unsigned int right
 	return object;
 }
 
-struct scene *open_scene(const struct operation *op, unsigned int rights, size_t key_len,
-			 size_t value_len)
+struct scene *open_scene(const struct operation *op, size_t key_len, size_t value_len)
 {
 	static const char *const targets[] = { "device", "queue", "cache" };
 	static struct scene scene;
-	struct kshelf_object *holder;
 
 	set_case("%s %s", targets[op->target], op->name);
 	scene.op = op;
@@ -85,13 +82,18 @@ struct scene *open_scene(const struct operation *op, unsigned int rights, size_t
 
 	scene.device = open("/dev/kshelf", O_RDWR | O_CLOEXEC);
 	scene.admin = open_handle(&scene, ALL_RIGHTS);
-	scene.handle = open_handle(&scene, rights);
-	holder = (rights & READ_WRITE) == READ_WRITE ? scene.handle : scene.admin;
+	scene.handle = NULL;
 	if (op->target == ON_CACHE)
-		fill_cache(&scene, kshelf_as_cache(holder));
+		fill_cache(&scene, kshelf_as_cache(scene.admin));
 	else
-		fill_queue(&scene, kshelf_as_queue(holder));
+		fill_queue(&scene, kshelf_as_queue(scene.admin));
 	return &scene;
+}
+
+void use_rights(struct scene *scene, unsigned int rights)
+{
+	kshelf_close(scene->handle);
+	scene->handle = open_handle(scene, rights);
 }
 
 void close_scene(struct scene *scene)
@@ -175,7 +177,8 @@ void prepare(struct scene *scene, bool batched)
 	memset(&scene->arg, 0, sizeof(scene->arg));
 	memcpy(&scene->arg, &op->arg, op->arg.size);
 	scene->batched = batched;
-	scene->fd = op->target == ON_DEVICE ? scene->device : kshelf_fd(scene->handle);
+	scene->fd = op->target == ON_DEVICE ? scene->device :
+					      kshelf_fd(scene->handle ?: scene->admin);
 	scene->command = batched ? KSHELF_IOC_BATCH : op->command;
 	scene->pointer = batched ? &scene->batch : &scene->arg;
 
