@@ -3,7 +3,8 @@ obj-m := kshelf.o
 
 objects-in = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(addprefix $(src)/,$1))))
 
-kshelf-y := module/main.o module/trace.o $(call objects-in,module/*/*.c)
+kshelf-y := $(call objects-in,module/*.c module/object/*.c) module/api/api.o
+kshelf-y += $(addprefix module/dev/,control.o copy.o handle.o list.o transfer.o)
 # For kernels with KUnit. The suites call the cores, so they are part of the module.
 kshelf-$(KSHELF_KUNIT) += $(call objects-in,kunit/*.c)
 

@@ -10,6 +10,10 @@
 #define __uninitialized
 #endif
 
+#ifndef __flatten
+#define __flatten __attribute__((flatten))
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
 /* A macro, since distributions backport the function of this name. */
 #define hrtimer_setup(timer, callback, clock, mode) ({	\

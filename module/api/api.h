@@ -3,6 +3,7 @@
 #ifndef KSHELF_API_H
 #define KSHELF_API_H
 
+#include "../compat.h"
 #include "../object/object.h"
 
 struct kshelf_object *kshelf_api_create(const struct kshelf_core *core, const char *name,

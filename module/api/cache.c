@@ -42,6 +42,7 @@ static int prepare(struct kshelf_cache *cache, struct kshelf_cache_op *op, struc
 	return ret;
 }
 
+__flatten
 ssize_t kshelf_cache_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
 			 size_t size)
 {
@@ -68,6 +69,7 @@ ssize_t kshelf_cache_get(struct kshelf_cache *cache, const void *key, size_t key
 }
 EXPORT_SYMBOL_GPL(kshelf_cache_get);
 
+__flatten
 int kshelf_cache_set(struct kshelf_cache *cache, const void *key, size_t key_len,
 		     const void *value, size_t len, u64 ttl_ns, unsigned int flags, gfp_t gfp)
 {

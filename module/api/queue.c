@@ -56,6 +56,7 @@ int kshelf_queue_push_ex(struct kshelf_queue *queue, const struct kshelf_queue_o
 }
 EXPORT_SYMBOL_GPL(kshelf_queue_push_ex);
 
+__flatten
 int kshelf_queue_push(struct kshelf_queue *queue, s64 priority, const void *value, size_t len,
 		      u64 *id, gfp_t gfp)
 {
@@ -71,6 +72,7 @@ int kshelf_queue_push(struct kshelf_queue *queue, s64 priority, const void *valu
 }
 EXPORT_SYMBOL_GPL(kshelf_queue_push);
 
+__flatten
 ssize_t kshelf_queue_pop(struct kshelf_queue *queue, void *buf, size_t size, u64 wait_ns, gfp_t gfp)
 {
 	static const struct kshelf_queue_op op = { .code = KSHELF_QUEUE_POP };

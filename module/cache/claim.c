@@ -50,12 +50,12 @@ static bool key_before(struct rb_node *a, const struct rb_node *b)
 	return compare_key(&claim_of(a)->key, b) < 0;
 }
 
-static struct ksc_claim *find(struct kshelf_cache *cache, const struct ksc_key *key)
+static struct ksc_claim *find_claim(struct kshelf_cache *cache, const struct ksc_key *key)
 {
 	return claim_of(rb_find(key, &cache->claims, compare_key));
 }
 
-static size_t footprint(u32 key_len)
+static size_t claim_footprint(u32 key_len)
 {
 	return roundup_pow_of_two(sizeof(struct ksc_claim) + key_len);
 }
@@ -73,38 +73,38 @@ static void pass_on(struct ksc_claim *claim)
 		kshelf_waiter_wake(&first->sleeper);
 }
 
-static void put(struct ksc_claim *claim)
+static void put_claim(struct ksc_claim *claim)
 {
 	if (!--claim->refs)
 		kfree(claim);
 }
 
-static void end(struct kshelf_cache *cache, struct ksc_claim *claim)
+static void end_claim(struct kshelf_cache *cache, struct ksc_claim *claim)
 {
 	rb_erase(&claim->node, &cache->claims);
 	list_del(&claim->age_link);
 	list_del(&claim->client_link);
 	cache->claim_count--;
 	claim->client->claim_count--;
-	kshelf_account_repay(claim->client->account, footprint(claim->key.len));
+	kshelf_account_repay(claim->client->account, claim_footprint(claim->key.len));
 	claim->client = NULL;
 	pass_on(claim);
-	put(claim);
+	put_claim(claim);
 }
 
-bool ksc_claim_stands(struct kshelf_cache *cache, const struct ksc_key *key, u64 token)
+noinline bool ksc_claim_stands(struct kshelf_cache *cache, const struct ksc_key *key, u64 token)
 {
-	struct ksc_claim *claim = find(cache, key);
+	struct ksc_claim *claim = find_claim(cache, key);
 
 	return claim && claim->token == token;
 }
 
-void ksc_claim_revoke(struct kshelf_cache *cache, const struct ksc_key *key)
+noinline void ksc_claim_revoke(struct kshelf_cache *cache, const struct ksc_key *key)
 {
-	struct ksc_claim *claim = find(cache, key);
+	struct ksc_claim *claim = find_claim(cache, key);
 
 	if (claim)
-		end(cache, claim);
+		end_claim(cache, claim);
 }
 
 /* Sleeps between holds. Spares claims that are made meanwhile, so that it ends. */
@@ -119,7 +119,7 @@ void ksc_claims_revoke_all(struct kshelf_cache *cache)
 		claim = list_first_entry_or_null(&cache->claims_by_age, struct ksc_claim, age_link);
 		if (!claim || claim->token > last)
 			return;
-		end(cache, claim);
+		end_claim(cache, claim);
 	}
 }
 
@@ -128,7 +128,7 @@ void ksc_client_close(struct kshelf_cache *cache, struct ksc_client *client)
 {
 	ksc_lock(cache, KSHELF_CLOCK);
 	while (client->claim_count) {
-		end(cache, list_first_entry(&client->claims, struct ksc_claim, client_link));
+		end_claim(cache, list_first_entry(&client->claims, struct ksc_claim, client_link));
 		ksc_pace(cache, KSHELF_CLOCK);
 	}
 	ksc_unlock(cache);
@@ -143,20 +143,20 @@ static void move_lease_end(struct ksc_claim *claim, u64 lease_end)
 }
 
 /* An extend or an abandon. */
-int ksc_update_claim(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-		     const struct ksc_key *key, u64 now)
+noinline int ksc_update_claim(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+			      const struct ksc_key *key, u64 now)
 {
 	struct ksc_claim *claim;
 	int ret = 0;
 
 	ksc_lock(cache, now);
-	claim = find(cache, key);
+	claim = find_claim(cache, key);
 	if (cache->object.removed) {
 		ret = -EIDRM;
 	} else if (!claim || claim->token != op->token) {
 		ret = -ESTALE;
 	} else if (op->code == KSHELF_CACHE_ABANDON) {
-		end(cache, claim);
+		end_claim(cache, claim);
 	} else {
 		move_lease_end(claim, kshelf_deadline(op->lease_ns, &cache->now));
 	}
@@ -167,14 +167,14 @@ int ksc_update_claim(struct kshelf_cache *cache, const struct kshelf_cache_op *o
 static int grant(struct kshelf_cache *cache, struct ksc_client *client, struct ksc_claim *claim,
 		 u64 lease, struct kshelf_cache_reply *reply)
 {
-	struct ksc_claim *lapsed = find(cache, &claim->key);
+	struct ksc_claim *lapsed = find_claim(cache, &claim->key);
 
 	reply->outcome.limit = client->claim_count >= KSHELF_MAX_CLAIMS ? KSHELF_LIMIT_CLAIMS :
-			       kshelf_account_draw(client->account, footprint(claim->key.len));
+			       kshelf_account_draw(client->account, claim_footprint(claim->key.len));
 	if (reply->outcome.limit)
 		return -ENOBUFS;
 	if (lapsed)
-		end(cache, lapsed);
+		end_claim(cache, lapsed);
 
 	claim->client = client;
 	claim->refs = 1;
@@ -207,7 +207,7 @@ static int wait_for(struct kshelf_cache *cache, struct ksc_claim *claim, u64 dea
 	if (!waiter.sleeper.woken)
 		list_del(&waiter.sleeper.link);
 	pass_on(claim);
-	put(claim);
+	put_claim(claim);
 	return ret == -ERESTARTSYS ? ret : 0;
 }
 
@@ -225,7 +225,7 @@ static int contend(struct kshelf_cache *cache, struct ksc_client *client, struct
 	if (ksc_find_live(cache, &fresh->key))
 		return -EINPROGRESS;
 
-	claim = find(cache, &fresh->key);
+	claim = find_claim(cache, &fresh->key);
 	if (!claim || kshelf_passed(claim->lease_end, &cache->now))
 		return grant(cache, client, fresh, lease, reply);
 	if (!deadline)
@@ -237,7 +237,7 @@ static int contend(struct kshelf_cache *cache, struct ksc_client *client, struct
 
 static struct ksc_claim *new_claim(const struct ksc_key *key)
 {
-	struct ksc_claim *claim = kmalloc(footprint(key->len), KSHELF_GFP_USER);
+	struct ksc_claim *claim = kmalloc(claim_footprint(key->len), KSHELF_GFP_USER);
 
 	if (claim) {
 		memcpy(claim->key_bytes, key->bytes, key->len);

@@ -86,7 +86,8 @@ static struct ksc_entry *candidate(struct kshelf_cache *cache, const struct ksc_
 }
 
 /* Returns NULL only if there is no entry but @spared. The caller removes the victim. */
-struct ksc_entry *ksc_policy_victim(struct kshelf_cache *cache, const struct ksc_entry *spared)
+noinline struct ksc_entry *ksc_policy_victim(struct kshelf_cache *cache,
+					     const struct ksc_entry *spared)
 {
 	struct ksc_entry *entry;
 	int moves;

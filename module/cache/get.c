@@ -14,23 +14,20 @@ void ksc_key_init(struct kshelf_cache *cache, struct ksc_key *key, const void *b
  * Frees an entry that looked expired. Under the lock it may prove to have been
  * touched or replaced just in time, which a reader alone could not tell.
  */
-static noinline struct ksc_entry *look_again(struct kshelf_cache *cache, const struct ksc_key *key,
-					     u64 now, u64 *deadline)
+static noinline struct ksc_entry *look_again(struct kshelf_cache *cache, struct ksc_key key,
+					     u64 now)
 {
 	struct ksc_entry *entry;
 
 	ksc_lock(cache, now);
-	entry = ksc_find_live(cache, key);
-	if (entry)
-		*deadline = ksc_deadline(entry);
+	entry = ksc_find_live(cache, &key);
 	ksc_unlock(cache);
 	return entry;
 }
 
 /* Under RCU. Returns -EAGAIN if the entry went away before a reference could be had. */
-static __always_inline int read_entry(struct kshelf_cache *cache, const struct ksc_key *key,
-				      u32 flags, struct ksc_reader *reader,
-				      struct kshelf_cache_reply *reply)
+static int read_entry(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags,
+		      struct ksc_reader *reader, struct kshelf_cache_reply *reply)
 {
 	struct ksc_entry *entry = ksc_table_find(cache, key);
 	u64 deadline;
@@ -39,9 +36,10 @@ static __always_inline int read_entry(struct kshelf_cache *cache, const struct k
 		return -ENOENT;
 	deadline = ksc_deadline(entry);
 	if (unlikely(kshelf_passed(deadline, &reader->now))) {
-		entry = look_again(cache, key, reader->now, &deadline);
+		entry = look_again(cache, *key, reader->now);
 		if (!entry)
 			return -ENOENT;
+		deadline = ksc_deadline(entry);
 	}
 
 	if (!(flags & KSHELF_NO_VALUE)) {
@@ -64,8 +62,9 @@ static __always_inline int read_entry(struct kshelf_cache *cache, const struct k
 	return 0;
 }
 
-static __always_inline int look_up(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags,
-				   struct ksc_reader *reader, struct kshelf_cache_reply *reply)
+/* The two halves of a get are apart for a claim, which may look often and counts once. */
+int ksc_look_up(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags,
+		struct ksc_reader *reader, struct kshelf_cache_reply *reply)
 {
 	int ret;
 
@@ -80,8 +79,7 @@ static __always_inline int look_up(struct kshelf_cache *cache, const struct ksc_
 	return ret == -ENOENT && READ_ONCE(cache->object.removed) ? -EIDRM : ret;
 }
 
-static __always_inline void count(struct kshelf_cache *cache, int error,
-				  const struct kshelf_cache_reply *reply)
+void ksc_count_lookup(struct kshelf_cache *cache, int error, const struct kshelf_cache_reply *reply)
 {
 	if (!error) {
 		trace_kshelf_hit(&cache->object, reply->version, reply->outcome.len);
@@ -92,24 +90,12 @@ static __always_inline void count(struct kshelf_cache *cache, int error,
 	}
 }
 
-/* The two halves of a get, for a claim, which may look many times and counts once. */
-int ksc_look_up(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags,
-		struct ksc_reader *reader, struct kshelf_cache_reply *reply)
-{
-	return look_up(cache, key, flags, reader, reply);
-}
-
-void ksc_count_lookup(struct kshelf_cache *cache, int error, const struct kshelf_cache_reply *reply)
-{
-	count(cache, error, reply);
-}
-
 /* Never sleeps. The caller puts @reader->held. */
 int ksc_get(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags,
 	    struct ksc_reader *reader, struct kshelf_cache_reply *reply)
 {
-	int ret = look_up(cache, key, flags, reader, reply);
+	int ret = ksc_look_up(cache, key, flags, reader, reply);
 
-	count(cache, ret, reply);
+	ksc_count_lookup(cache, ret, reply);
 	return ret;
 }

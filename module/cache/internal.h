@@ -42,6 +42,7 @@ struct kshelf_cache {
 	u64 last_version;
 	u64 shrink_at;			/* entries at which the table is too large */
 	struct rb_root_cached timers;
+	struct rb_node *last_timer;
 	struct ksc_policy policy;
 
 	struct rb_root claims;

@@ -27,17 +27,32 @@ void ksc_watch_timers(struct kshelf_cache *cache)
 
 static void start_timer(struct kshelf_cache *cache, struct ksc_entry *entry, u64 deadline)
 {
+	struct rb_node *node = &entry->timer_node, *last = cache->last_timer;
+
 	atomic64_set(&entry->deadline, deadline);
 	if (deadline == KSHELF_FOREVER)
 		return;
-	rb_add_cached(&entry->timer_node, &cache->timers, expires_before);
+	if (!last) {
+		rb_add_cached(node, &cache->timers, expires_before);
+		cache->last_timer = node;
+	} else if (expires_before(node, last)) {
+		rb_add_cached(node, &cache->timers, expires_before);
+	} else {
+		/* Where TTLs are all alike, every deadline is the latest. */
+		rb_link_node(node, last, &last->rb_right);
+		rb_insert_color(node, &cache->timers.rb_root);
+		cache->last_timer = node;
+	}
 	kshelf_alarm_by(&cache->object.alarm, deadline + CLEANUP_SLACK);
 }
 
 static void stop_timer(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
-	if (ksc_deadline(entry) != KSHELF_FOREVER)
-		rb_erase_cached(&entry->timer_node, &cache->timers);
+	if (ksc_deadline(entry) == KSHELF_FOREVER)
+		return;
+	if (cache->last_timer == &entry->timer_node)
+		cache->last_timer = rb_prev(&entry->timer_node);
+	rb_erase_cached(&entry->timer_node, &cache->timers);
 }
 
 void ksc_set_deadline(struct kshelf_cache *cache, struct ksc_entry *entry, u64 deadline)
@@ -73,7 +88,7 @@ void ksc_link(struct kshelf_cache *cache, struct ksc_entry *old, struct ksc_entr
 }
 
 /* The caller counts why it went. */
-void ksc_unlink(struct kshelf_cache *cache, struct ksc_entry *entry)
+noinline void ksc_unlink(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
 	ksc_policy_remove(cache, entry);
 	ksc_table_remove(cache, entry);
@@ -82,7 +97,7 @@ void ksc_unlink(struct kshelf_cache *cache, struct ksc_entry *entry)
 		kshelf_alarm_ring(&cache->object.alarm);
 }
 
-void ksc_expire(struct kshelf_cache *cache, struct ksc_entry *entry)
+noinline void ksc_expire(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
 	trace_kshelf_expire(&cache->object, entry->version, entry->len);
 	cache->counts.expired++;

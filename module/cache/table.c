@@ -26,7 +26,7 @@ static void free_table_rcu(struct rcu_head *rcu)
 	free_table(container_of(rcu, struct ksc_table, rcu));
 }
 
-static size_t footprint(u32 size)
+static size_t table_footprint(u32 size)
 {
 	return sizeof(struct ksc_table) + size * (sizeof(struct ksc_entry *) + sizeof(u16));
 }
@@ -35,7 +35,7 @@ static struct ksc_table *new_table(struct kshelf_cache *cache, u32 size, gfp_t g
 {
 	struct ksc_table *table;
 
-	*limit = kshelf_meter_charge(&cache->object.meter, footprint(size));
+	*limit = kshelf_meter_charge(&cache->object.meter, table_footprint(size));
 	if (*limit)
 		return ERR_PTR(-ENOBUFS);
 
@@ -49,7 +49,7 @@ static struct ksc_table *new_table(struct kshelf_cache *cache, u32 size, gfp_t g
 			return table;
 		free_table(table);
 	}
-	kshelf_meter_uncharge(&cache->object.meter, footprint(size));
+	kshelf_meter_uncharge(&cache->object.meter, table_footprint(size));
 	return ERR_PTR(-ENOMEM);
 }
 
@@ -68,7 +68,7 @@ void ksc_table_destroy(struct kshelf_cache *cache)
 {
 	struct ksc_table *table = rcu_dereference_protected(cache->table, true);
 
-	kshelf_meter_uncharge(&cache->object.meter, footprint(table->size));
+	kshelf_meter_uncharge(&cache->object.meter, table_footprint(table->size));
 	free_table(table);
 }
 
@@ -196,7 +196,7 @@ int ksc_table_fit(struct kshelf_cache *cache, gfp_t gfp, u32 *limit)
 		if (IS_ERR(table))
 			return PTR_ERR(table);
 		move_all(cache, old, table);
-		kshelf_meter_uncharge(&cache->object.meter, footprint(old->size));
+		kshelf_meter_uncharge(&cache->object.meter, table_footprint(old->size));
 		call_rcu(&old->rcu, free_table_rcu);
 	}
 }

@@ -144,7 +144,7 @@ static int parse_number(struct ksc_entry *entry, s64 *number)
 }
 
 /* Returns -EINPROGRESS if it needs a draft for a sum of another length. */
-static int try_incr(struct kshelf_cache *cache, struct write *write)
+static noinline int try_incr(struct kshelf_cache *cache, struct write *write)
 {
 	struct ksc_entry *old;
 	u64 deadline;
@@ -173,8 +173,7 @@ static int try_incr(struct kshelf_cache *cache, struct write *write)
 	return ret;
 }
 
-static __always_inline int try_write(struct kshelf_cache *cache, struct write *write, u64 now,
-				     gfp_t gfp)
+static int try_write(struct kshelf_cache *cache, struct write *write, u64 now, gfp_t gfp)
 {
 	int ret;
 
@@ -283,8 +282,8 @@ int ksc_incr(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 }
 
 /* Never sleeps. */
-int ksc_delete(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-	       const struct ksc_key *key, u64 now)
+noinline int ksc_delete(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+			const struct ksc_key *key, u64 now)
 {
 	struct ksc_entry *entry;
 	int ret;
@@ -303,8 +302,8 @@ int ksc_delete(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 }
 
 /* Never sleeps. */
-int ksc_touch(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-	      const struct ksc_key *key, u64 now)
+noinline int ksc_touch(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+		       const struct ksc_key *key, u64 now)
 {
 	struct ksc_entry *entry;
 	int ret;

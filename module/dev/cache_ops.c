@@ -8,19 +8,15 @@
 
 #define REPLY_SIZE	sizeof(struct kshelf_cache_reply)
 
-/* An op's key, on the stack unless it is long. */
-struct key_copy {
-	struct ksc_key key;
-	u8 short_bytes[128];
-};
+/* Keys up to this long are copied to the stack. */
+#define SHORT_KEY	128
 
 static struct kshelf_cache *cache_of(const struct kshelf_transfer *transfer)
 {
 	return ksc_of(transfer->handle->object);
 }
 
-static __always_inline int check(const struct kshelf_transfer *transfer,
-				 const struct kshelf_cache_op *op)
+static int check(const struct kshelf_transfer *transfer, const struct kshelf_cache_op *op)
 {
 	u32 rights = KSHELF_READ | KSHELF_WRITE;
 
@@ -34,34 +30,34 @@ static __always_inline int check(const struct kshelf_transfer *transfer,
 }
 
 /* Checks the op and copies its key. Success needs a release_key(). */
-static __always_inline int fetch_key(const struct kshelf_transfer *transfer,
-				     const struct kshelf_cache_op *op, struct key_copy *copy)
+static int fetch_key(const struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
+		     struct ksc_key *key, u8 short_key[SHORT_KEY])
 {
-	void *bytes = copy->short_bytes;
 	int ret = check(transfer, op);
+	void *bytes = short_key;
 	u32 len = op->key_len;
 
 	if (ret)
 		return ret;
-	if (unlikely(len > sizeof(copy->short_bytes))) {
+	if (unlikely(len > SHORT_KEY)) {
 		bytes = kshelf_key_dup(op->key, len);
 		if (IS_ERR(bytes))
 			return PTR_ERR(bytes);
-	} else if (copy_from_user(copy->short_bytes, kshelf_user_ptr(op->key), len)) {
+	} else if (copy_from_user(short_key, kshelf_user_ptr(op->key), len)) {
 		return -EFAULT;
 	}
-	ksc_key_init(cache_of(transfer), &copy->key, bytes, len);
+	ksc_key_init(cache_of(transfer), key, bytes, len);
 	return 0;
 }
 
-static __always_inline void release_key(struct key_copy *copy)
+static void release_key(const struct ksc_key *key)
 {
-	if (unlikely(copy->key.bytes != copy->short_bytes))
-		kfree(copy->key.bytes);
+	if (unlikely(key->len > SHORT_KEY))
+		kfree(key->bytes);
 }
 
 /* A run's short values always fit the stage. */
-static __always_inline void aim(struct ksc_reader *reader, const struct kshelf_output *out)
+static void aim(struct ksc_reader *reader, const struct kshelf_output *out)
 {
 	reader->room = kshelf_output_room(out);
 	reader->near = out->stage + out->staged;
@@ -69,8 +65,8 @@ static __always_inline void aim(struct ksc_reader *reader, const struct kshelf_o
 }
 
 /* Passes on the value of a hit. It may still be staged afterwards. */
-static __always_inline int emit(struct kshelf_transfer *transfer, struct ksc_reader *reader,
-				struct kshelf_outcome *outcome)
+static int emit(struct kshelf_transfer *transfer, struct ksc_reader *reader,
+		struct kshelf_outcome *outcome)
 {
 	int ret;
 
@@ -79,30 +75,31 @@ static __always_inline int emit(struct kshelf_transfer *transfer, struct ksc_rea
 		kshelf_output_advance(&transfer->out, outcome->len);
 		return 0;
 	}
-	ret = kshelf_long_value_out(&transfer->out, ksc_value(reader->held));
+	ret = kshelf_value_out_now(&transfer->out, ksc_value(reader->held));
 	ksc_entry_put(cache_of(transfer), reader->held);
 	return ret;
 }
 
 /* Returns -EFAULT if the buffer is bad. The op's own error goes in its reply. */
-static __always_inline int get(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-			       struct ksc_reader *reader, struct kshelf_cache_reply *reply)
+static int get(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
+	       struct ksc_reader *reader, struct kshelf_cache_reply *reply)
 {
-	struct key_copy copy __uninitialized;
-	int ret = fetch_key(transfer, op, &copy);
+	u8 short_key[SHORT_KEY] __uninitialized;
+	struct ksc_key key;
+	int ret = fetch_key(transfer, op, &key, short_key);
 
 	if (likely(!ret)) {
 		aim(reader, &transfer->out);
-		ret = ksc_get(cache_of(transfer), &copy.key, op->flags, reader, reply);
-		release_key(&copy);
+		ret = ksc_get(cache_of(transfer), &key, op->flags, reader, reply);
+		release_key(&key);
 	}
 	reply->outcome.error = ret;
 	return ret || op->flags & KSHELF_NO_VALUE ? 0 : emit(transfer, reader, &reply->outcome);
 }
 
 /* Returns how many leading gets it has run, or -EFAULT with the buffer as it was. */
-static __always_inline int gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
-				struct kshelf_cache_reply *replies, unsigned int count)
+static int gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
+		struct kshelf_cache_reply *replies, unsigned int count)
 {
 	struct ksc_reader reader __uninitialized;
 	u32 used = transfer->out.used;
@@ -125,13 +122,25 @@ static __always_inline int gets(struct kshelf_transfer *transfer, const struct k
 }
 
 /* Going on alone finds the op whose fault it is. */
-static noinline int gets_faulted(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-				 struct kshelf_cache_reply *reply, bool alone)
+static noinline int get_alone(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
+			      struct kshelf_cache_reply *reply)
 {
 	memset(reply, 0, REPLY_SIZE);
-	if (alone || gets(transfer, op, reply, 1) < 0)
-		*reply = (struct kshelf_cache_reply){ .outcome.error = -EFAULT };
-	return 1;
+	return gets(transfer, op, reply, 1);
+}
+
+static int run_gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
+		    struct kshelf_cache_reply *replies, unsigned int count)
+{
+	int done = gets(transfer, ops, replies, count);
+
+	if (unlikely(done < 0) && count > 1)
+		done = get_alone(transfer, ops, replies);
+	if (unlikely(done < 0)) {
+		*replies = (struct kshelf_cache_reply){ .outcome.error = done };
+		done = 1;
+	}
+	return kshelf_publish(transfer, replies, REPLY_SIZE, done) ?: done;
 }
 
 static int emit_now(struct kshelf_transfer *transfer, struct ksc_reader *reader,
@@ -179,8 +188,8 @@ static noinline int get_and_touch(struct kshelf_transfer *transfer,
 	return -EINTR;
 }
 
-static __always_inline int set(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-			       const struct ksc_key *key, struct kshelf_cache_reply *reply)
+static int set(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+	       const struct ksc_key *key, struct kshelf_cache_reply *reply)
 {
 	struct ksc_entry *draft;
 
@@ -194,28 +203,29 @@ static __always_inline int set(struct kshelf_cache *cache, const struct kshelf_c
 	return ksc_set(cache, op, draft, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
 }
 
-static noinline int write(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-			  struct kshelf_cache_reply *reply)
+static int run_write_op(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
+			struct kshelf_cache_reply *reply)
 {
 	struct kshelf_cache *cache = cache_of(transfer);
-	struct key_copy copy __uninitialized;
-	int ret = fetch_key(transfer, op, &copy);
+	u8 short_key[SHORT_KEY] __uninitialized;
+	struct ksc_key key;
+	int ret = fetch_key(transfer, op, &key, short_key);
 
 	if (ret)
 		return ret;
 	if (op->code == KSHELF_CACHE_SET || op->code == KSHELF_CACHE_FILL)
-		ret = set(cache, op, &copy.key, reply);
+		ret = set(cache, op, &key, reply);
 	else if (op->code == KSHELF_CACHE_DELETE)
-		ret = ksc_delete(cache, op, &copy.key, KSHELF_CLOCK);
+		ret = ksc_delete(cache, op, &key, KSHELF_CLOCK);
 	else if (op->code == KSHELF_CACHE_TOUCH)
-		ret = ksc_touch(cache, op, &copy.key, KSHELF_CLOCK);
+		ret = ksc_touch(cache, op, &key, KSHELF_CLOCK);
 	else if (op->code == KSHELF_CACHE_INCR)
-		ret = ksc_incr(cache, op, &copy.key, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
+		ret = ksc_incr(cache, op, &key, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
 	else if (op->code == KSHELF_CACHE_GET_TOUCH)
-		ret = get_and_touch(transfer, op, &copy.key, reply);
+		ret = get_and_touch(transfer, op, &key, reply);
 	else
-		ret = ksc_update_claim(cache, op, &copy.key, KSHELF_CLOCK);
-	release_key(&copy);
+		ret = ksc_update_claim(cache, op, &key, KSHELF_CLOCK);
+	release_key(&key);
 	return ret;
 }
 
@@ -224,9 +234,8 @@ static bool is_write(const struct kshelf_cache_op *op)
 	return op->code != KSHELF_CACHE_GET && op->code != KSHELF_CACHE_CLAIM;
 }
 
-static __always_inline int run_writes(struct kshelf_transfer *transfer,
-				      const struct kshelf_cache_op *ops,
-				      struct kshelf_cache_reply *replies, unsigned int count)
+static int run_writes(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
+		      struct kshelf_cache_reply *replies, unsigned int count)
 {
 	unsigned int done = 0;
 	int error;
@@ -235,7 +244,7 @@ static __always_inline int run_writes(struct kshelf_transfer *transfer,
 	if (!count)
 		return -EFAULT;
 	do {
-		error = write(transfer, &ops[done], &replies[done]);
+		error = run_write_op(transfer, &ops[done], &replies[done]);
 		replies[done++].outcome.error = error;
 	} while (done < count && !(error && transfer->stop_on_error) && is_write(&ops[done]) &&
 		 !need_resched());
@@ -250,14 +259,15 @@ static noinline int run_claim(struct kshelf_transfer *transfer, const struct ksh
 	struct kshelf_cache_op abandon = { .code = KSHELF_CACHE_ABANDON };
 	struct ksc_reader reader = { .now = KSHELF_CLOCK };
 	struct kshelf_cache *cache = cache_of(transfer);
-	struct key_copy copy;
-	int ret = fetch_key(transfer, op, &copy);
+	u8 short_key[SHORT_KEY] __uninitialized;
+	struct ksc_key key;
+	int ret = fetch_key(transfer, op, &key, short_key);
 
 	if (ret)
 		return kshelf_refuse(transfer, &reply->outcome, REPLY_SIZE, ret);
 
 	aim(&reader, &transfer->out);
-	ret = ksc_claim(cache, &transfer->handle->cache, op, &copy.key, &reader, &transfer->wait_ns,
+	ret = ksc_claim(cache, &transfer->handle->cache, op, &key, &reader, &transfer->wait_ns,
 			reply);
 	if (!ret && !reply->token)
 		ret = emit_now(transfer, &reader, reply);
@@ -269,39 +279,69 @@ static noinline int run_claim(struct kshelf_transfer *transfer, const struct ksh
 	/* A claim whose token is lost would only hold the others up. */
 	if (ret < 0 && reply->token) {
 		abandon.token = reply->token;
-		ksc_update_claim(cache, &abandon, &copy.key, KSHELF_CLOCK);
+		ksc_update_claim(cache, &abandon, &key, KSHELF_CLOCK);
 	}
-	release_key(&copy);
+	release_key(&key);
 	return ret;
 }
 
-static __always_inline int run(struct kshelf_transfer *transfer, const void *first, void *replies,
-			       unsigned int count)
+static int run(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
+	       struct kshelf_cache_reply *replies, unsigned int count)
 {
-	const struct kshelf_cache_op *ops = first;
-	int done;
-
-	if (is_write(ops))
-		return run_writes(transfer, ops, replies, count);
+	if (ops->code == KSHELF_CACHE_GET)
+		return run_gets(transfer, ops, replies, count);
 	if (ops->code == KSHELF_CACHE_CLAIM)
 		return run_claim(transfer, ops, replies);
-
-	done = gets(transfer, ops, replies, count);
-	if (unlikely(done < 0))
-		done = gets_faulted(transfer, ops, replies, count == 1);
-	return kshelf_publish(transfer, replies, REPLY_SIZE, done) ?: done;
+	return run_writes(transfer, ops, replies, count);
 }
 
-long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg)
+static __flatten int run_several(struct kshelf_transfer *transfer, const void *ops, void *replies,
+				 unsigned int count)
+{
+	return run(transfer, ops, replies, count);
+}
+
+static long call_with(struct kshelf_handle *handle, const struct kshelf_cache_call *call,
+		      void __user *arg, void *stage)
+{
+	struct kshelf_cache_reply reply = {};
+	struct kshelf_transfer transfer;
+
+	return kshelf_call_begin(&transfer, handle, &call->call, stage, REPLY_SIZE) ?:
+	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, 1), &reply.outcome, arg);
+}
+
+static noinline __flatten long call_any(struct kshelf_handle *handle,
+					const struct kshelf_cache_call *call, void __user *arg,
+					void *stage)
+{
+	return call_with(handle, call, arg, stage);
+}
+
+/*
+ * The plain get runs the same code as any other call. Spelling out what is
+ * constant in it lets the compiler drop all that it cannot reach.
+ */
+__flatten long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_cache_call call __uninitialized;
-	struct kshelf_cache_reply reply = {};
+	u8 stage[KSHELF_SHORT] __uninitialized;
+	int ret = kshelf_arg_in(&call, sizeof(call), arg);
 
-	return kshelf_arg_in(&call, sizeof(call), arg) ?:
-	       kshelf_run_one(handle, &call.call, arg, run, &call.op, &reply.outcome, sizeof(reply));
+	if (ret)
+		return ret;
+	if (!kshelf_call_is_plain(&call.call) || call.op.code != KSHELF_CACHE_GET ||
+	    call.op.flags || call.op.pad)
+		return call_any(handle, &call, arg, stage);
+
+	return call_with(handle, &(struct kshelf_cache_call){
+		.call = { .buffer = call.call.buffer, .buffer_size = call.call.buffer_size },
+		.op = { .code = KSHELF_CACHE_GET, .key = call.op.key, .key_len = call.op.key_len },
+	}, arg, stage);
 }
 
 long kshelf_cache_batch(struct kshelf_handle *handle, void __user *arg)
 {
-	return kshelf_run_batch(handle, arg, run, sizeof(struct kshelf_cache_op), REPLY_SIZE);
+	return kshelf_run_batch(handle, arg, run_several, sizeof(struct kshelf_cache_op),
+				REPLY_SIZE);
 }

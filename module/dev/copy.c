@@ -43,18 +43,15 @@ int kshelf_long_value_in(struct kshelf_value value, const void __user *from)
 	return 0;
 }
 
-int kshelf_long_value_out(struct kshelf_output *out, struct kshelf_value value)
+int kshelf_long_value_out(void __user *to, struct kshelf_value value)
 {
 	u32 offset, len;
 
-	if (kshelf_output_flush(out))
-		return -EFAULT;
 	for (offset = 0; offset < value.len; offset += len) {
 		const void *piece = kshelf_value_at(value, offset, &len);
 
-		if (copy_to_user(out->buffer + out->used + offset, piece, len))
+		if (copy_to_user(to + offset, piece, len))
 			return -EFAULT;
 	}
-	out->used += value.len;
 	return 0;
 }

@@ -48,7 +48,7 @@ void *kshelf_key_dup(u64 address, u32 len);
 int kshelf_copy_in_sized(void *to, size_t size, const void __user *from, size_t user_size);
 int kshelf_copy_out_sized(void __user *to, size_t user_size, const void *from, size_t size);
 int kshelf_long_value_in(struct kshelf_value value, const void __user *from);
-int kshelf_long_value_out(struct kshelf_output *out, struct kshelf_value value);
+int kshelf_long_value_out(void __user *to, struct kshelf_value value);
 
 /* An ioctl's argument, which starts with its size. */
 static __always_inline int kshelf_arg_in(void *to, size_t size, const void __user *from)
@@ -116,11 +116,20 @@ static inline void kshelf_output_advance(struct kshelf_output *out, u32 len)
 	out->used += len;
 }
 
-/* The caller has checked that there is room, and flushes afterwards. */
+/* The caller has checked that there is room. */
+static inline int kshelf_value_out_now(struct kshelf_output *out, struct kshelf_value value)
+{
+	if (kshelf_output_flush(out) || kshelf_long_value_out(out->buffer + out->used, value))
+		return -EFAULT;
+	out->used += value.len;
+	return 0;
+}
+
+/* The same, but the value may stay staged until a flush. */
 static inline int kshelf_value_out(struct kshelf_output *out, struct kshelf_value value)
 {
 	if (value.len > KSHELF_SHORT || value.len > out->stage_size - out->staged)
-		return kshelf_long_value_out(out, value);
+		return kshelf_value_out_now(out, value);
 	memcpy(out->stage + out->staged, value.area, value.len);
 	kshelf_output_advance(out, value.len);
 	return 0;

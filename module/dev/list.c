@@ -37,7 +37,7 @@ static int check_room(struct walk *walk, u32 key_len, u32 value_len)
 static int emit(struct walk *walk, struct kshelf_value value, u32 *offset)
 {
 	*offset = walk->out.used;
-	return kshelf_long_value_out(&walk->out, value);
+	return kshelf_value_out_now(&walk->out, value);
 }
 
 static int emit_value(struct walk *walk, struct kshelf_value value, u32 *offset)

@@ -10,8 +10,7 @@ static struct kshelf_queue *queue_of(const struct kshelf_transfer *transfer)
 	return ksq_of(transfer->handle->object);
 }
 
-static __always_inline struct ksq_call call_for(struct kshelf_transfer *transfer,
-						struct ksq_waiter *waiter)
+static struct ksq_call call_for(struct kshelf_transfer *transfer, struct ksq_waiter *waiter)
 {
 	return (struct ksq_call){
 		.client = &transfer->handle->queue,
@@ -23,7 +22,7 @@ static __always_inline struct ksq_call call_for(struct kshelf_transfer *transfer
 	};
 }
 
-static __always_inline u32 rights_needed(const struct kshelf_queue_op *op)
+static u32 rights_needed(const struct kshelf_queue_op *op)
 {
 	switch (op->code) {
 	case KSHELF_QUEUE_PUSH:
@@ -41,8 +40,7 @@ static __always_inline u32 rights_needed(const struct kshelf_queue_op *op)
 	}
 }
 
-static __always_inline int check(const struct kshelf_transfer *transfer,
-				 const struct kshelf_queue_op *op)
+static int check(const struct kshelf_transfer *transfer, const struct kshelf_queue_op *op)
 {
 	bool gives_token = op->code == KSHELF_QUEUE_RESERVE || op->code == KSHELF_QUEUE_ACK_RESERVE;
 
@@ -51,8 +49,7 @@ static __always_inline int check(const struct kshelf_transfer *transfer,
 	return ksq_check(op, KSHELF_CLOCK) ?: kshelf_need(transfer->handle, rights_needed(op));
 }
 
-static __always_inline void put_entries(struct kshelf_queue *queue, struct ksq_entry **entries,
-					unsigned int count)
+static void put_entries(struct kshelf_queue *queue, struct ksq_entry **entries, unsigned int count)
 {
 	while (count--) {
 		if (unlikely(entries[count]))
@@ -61,9 +58,8 @@ static __always_inline void put_entries(struct kshelf_queue *queue, struct ksq_e
 }
 
 /* Pushes go together while they are valid and their copies stay small. */
-static __always_inline unsigned int leading_pushes(const struct kshelf_transfer *transfer,
-						   const struct kshelf_queue_op *ops,
-						   unsigned int count)
+static unsigned int leading_pushes(const struct kshelf_transfer *transfer,
+				   const struct kshelf_queue_op *ops, unsigned int count)
 {
 	unsigned int run = 1;
 
@@ -76,10 +72,9 @@ static __always_inline unsigned int leading_pushes(const struct kshelf_transfer 
 }
 
 /* Returns how many leading drafts it has made and filled; if none, @failure says why. */
-static __always_inline unsigned int copy_drafts(struct kshelf_queue *queue,
-						const struct kshelf_queue_op *ops,
-						struct ksq_entry **drafts, unsigned int count,
-						struct kshelf_outcome *failure)
+static unsigned int copy_drafts(struct kshelf_queue *queue, const struct kshelf_queue_op *ops,
+				struct ksq_entry **drafts, unsigned int count,
+				struct kshelf_outcome *failure)
 {
 	unsigned int filled;
 
@@ -99,16 +94,15 @@ static noinline void return_victim(struct kshelf_output *out, struct ksq_entry *
 				   struct kshelf_outcome *outcome)
 {
 	outcome->offset = out->used;
-	if (kshelf_value_out(out, ksq_value(victim)) || kshelf_output_flush(out)) {
+	if (kshelf_value_out_now(out, ksq_value(victim))) {
 		kshelf_output_rewind(out, outcome->offset);
 		outcome->len = 0;
 	}
 }
 
-static __always_inline int run_pushes(struct kshelf_transfer *transfer,
-				      const struct kshelf_queue_op *ops,
-				      struct kshelf_queue_reply *replies,
-				      struct ksq_entry **entries, unsigned int count)
+static int run_pushes(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
+		      struct kshelf_queue_reply *replies, struct ksq_entry **entries,
+		      unsigned int count)
 {
 	bool wants_victim = ops->flags & KSHELF_PUSH_TAKE_VICTIM;
 	struct kshelf_queue *queue = queue_of(transfer);
@@ -143,8 +137,8 @@ static __always_inline int run_pushes(struct kshelf_transfer *transfer,
 	return done;
 }
 
-static __always_inline int copy_values(struct kshelf_output *out, struct ksq_entry **entries,
-				       struct kshelf_queue_reply *replies, unsigned int count)
+static int copy_values(struct kshelf_output *out, struct ksq_entry **entries,
+		       struct kshelf_queue_reply *replies, unsigned int count)
 {
 	unsigned int i;
 
@@ -159,10 +153,9 @@ static __always_inline int copy_values(struct kshelf_output *out, struct ksq_ent
 }
 
 /* Commits only what has reached the caller whole, reply and all. Otherwise -EFAULT. */
-static __always_inline int deliver(struct kshelf_transfer *transfer,
-				   const struct kshelf_queue_op *ops,
-				   struct kshelf_queue_reply *replies, struct ksq_entry **entries,
-				   unsigned int count)
+static int deliver(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
+		   struct kshelf_queue_reply *replies, struct ksq_entry **entries,
+		   unsigned int count)
 {
 	struct kshelf_queue *queue = queue_of(transfer);
 	struct ksq_waiter waiter __uninitialized;
@@ -188,25 +181,25 @@ static __always_inline int deliver(struct kshelf_transfer *transfer,
 	return ret;
 }
 
-static noinline int deliver_one(struct kshelf_transfer *transfer, const struct kshelf_queue_op *op,
-				struct kshelf_queue_reply *reply)
+static noinline __flatten int deliver_one(struct kshelf_transfer *transfer,
+					  const struct kshelf_queue_op *op,
+					  struct kshelf_queue_reply *reply)
 {
 	struct ksq_entry *entry;
 
 	return deliver(transfer, op, reply, &entry, 1);
 }
 
-static noinline int refuse_delivery(struct kshelf_transfer *transfer,
-				    struct kshelf_queue_reply *reply, int error)
+static int refuse_delivery(struct kshelf_transfer *transfer, struct kshelf_queue_reply *reply,
+			   int error)
 {
 	*reply = (struct kshelf_queue_reply){ .flags = reply->flags };
 	return kshelf_refuse(transfer, &reply->outcome, REPLY_SIZE, error);
 }
 
-static __always_inline int run_takes(struct kshelf_transfer *transfer,
-				     const struct kshelf_queue_op *ops,
-				     struct kshelf_queue_reply *replies, struct ksq_entry **entries,
-				     unsigned int count)
+static int run_takes(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
+		     struct kshelf_queue_reply *replies, struct ksq_entry **entries,
+		     unsigned int count)
 {
 	unsigned int run = 1;
 	int ret;
@@ -227,8 +220,9 @@ static __always_inline int run_takes(struct kshelf_transfer *transfer,
 	return ret == -EFAULT ? refuse_delivery(transfer, replies, ret) : ret;
 }
 
-static noinline int run_update(struct kshelf_transfer *transfer, const struct kshelf_queue_op *op,
-			       struct kshelf_queue_reply *reply)
+static noinline __flatten int run_update(struct kshelf_transfer *transfer,
+					 const struct kshelf_queue_op *op,
+					 struct kshelf_queue_reply *reply)
 {
 	struct ksq_call call = call_for(transfer, NULL);
 	int ret;
@@ -248,9 +242,8 @@ static noinline int run_update(struct kshelf_transfer *transfer, const struct ks
 	return 1;
 }
 
-static __always_inline int run(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
-			       struct kshelf_queue_reply *replies, struct ksq_entry **entries,
-			       unsigned int count)
+static int run(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
+	       struct kshelf_queue_reply *replies, struct ksq_entry **entries, unsigned int count)
 {
 	int ret = check(transfer, ops);
 
@@ -263,31 +256,65 @@ static __always_inline int run(struct kshelf_transfer *transfer, const struct ks
 	return run_update(transfer, ops, replies);
 }
 
-/* The same logic twice over, so that the compiler can drop the loops from a single call. */
-static __always_inline int run_single(struct kshelf_transfer *transfer, const void *op, void *reply,
-				      unsigned int count)
+static int run_single(struct kshelf_transfer *transfer, const void *op, void *reply,
+		      unsigned int count)
 {
 	struct ksq_entry *entry __uninitialized;
 
 	return run(transfer, op, reply, &entry, 1);
 }
 
-static int run_several(struct kshelf_transfer *transfer, const void *ops, void *replies,
-		       unsigned int count)
+static __flatten int run_several(struct kshelf_transfer *transfer, const void *ops, void *replies,
+				 unsigned int count)
 {
 	struct ksq_entry *entries[KSHELF_RUN] __uninitialized;
 
 	return run(transfer, ops, replies, entries, count);
 }
 
-long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg)
+static long call_with(struct kshelf_handle *handle, const struct kshelf_queue_call *call,
+		      void __user *arg, void *stage)
+{
+	struct kshelf_queue_reply reply = {};
+	struct kshelf_transfer transfer;
+
+	return kshelf_call_begin(&transfer, handle, &call->call, stage, REPLY_SIZE) ?:
+	       kshelf_call_end(&transfer, run_single(&transfer, &call->op, &reply, 1),
+			       &reply.outcome, arg);
+}
+
+static noinline __flatten long call_any(struct kshelf_handle *handle,
+					const struct kshelf_queue_call *call, void __user *arg,
+					void *stage)
+{
+	return call_with(handle, call, arg, stage);
+}
+
+/*
+ * The plain push and pop run the same code as any other call. Spelling out what
+ * is constant in them lets the compiler drop all that they cannot reach.
+ */
+__flatten long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_queue_call call __uninitialized;
-	struct kshelf_queue_reply reply = {};
+	u8 stage[KSHELF_SHORT] __uninitialized;
+	int ret = kshelf_arg_in(&call, sizeof(call), arg);
 
-	return kshelf_arg_in(&call, sizeof(call), arg) ?:
-	       kshelf_run_one(handle, &call.call, arg, run_single, &call.op, &reply.outcome,
-			      sizeof(reply));
+	if (ret)
+		return ret;
+	if (!kshelf_call_is_plain(&call.call) || call.op.flags || call.op.pad)
+		return call_any(handle, &call, arg, stage);
+
+	if (call.op.code == KSHELF_QUEUE_POP)
+		return call_with(handle, &(struct kshelf_queue_call){
+			.call = { .buffer = call.call.buffer, .buffer_size = call.call.buffer_size },
+			.op.code = KSHELF_QUEUE_POP,
+		}, arg, stage);
+	if (call.op.code == KSHELF_QUEUE_PUSH && !call.op.delay_ns)
+		return call_with(handle, &(struct kshelf_queue_call){
+			.op = { KSHELF_QUEUE_PUSH, 0, call.op.len, call.op.value, call.op.priority },
+		}, arg, stage);
+	return call_any(handle, &call, arg, stage);
 }
 
 long kshelf_queue_batch(struct kshelf_handle *handle, void __user *arg)

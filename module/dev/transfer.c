@@ -42,9 +42,9 @@ void kshelf_scratch_exit(void)
 		kfree(per_cpu(spare_scratch, cpu));
 }
 
-long kshelf_restart(u64 __user *wait_ns, const struct kshelf_transfer *transfer)
+long kshelf_restart(u64 __user *wait_ns, u64 left)
 {
-	return kshelf_arg_out(wait_ns, &transfer->wait_ns, sizeof(*wait_ns)) ?: -ERESTARTSYS;
+	return kshelf_arg_out(wait_ns, &left, sizeof(left)) ?: -ERESTARTSYS;
 }
 
 int kshelf_publish_each(const struct kshelf_transfer *transfer, const void *replies, size_t size,
@@ -162,5 +162,7 @@ long kshelf_run_batch(struct kshelf_handle *handle, void __user *arg, kshelf_run
 
 	if (batch.done)
 		return batch.done;
-	return ret == -ERESTARTSYS ? kshelf_restart(&user_batch->wait_ns, &batch.transfer) : ret;
+	if (ret == -ERESTARTSYS)
+		return kshelf_restart(&user_batch->wait_ns, batch.transfer.wait_ns);
+	return ret;
 }

@@ -30,7 +30,7 @@ typedef int kshelf_run_fn(struct kshelf_transfer *transfer, const void *ops, voi
 
 long kshelf_run_batch(struct kshelf_handle *handle, void __user *arg, kshelf_run_fn *run,
 		      size_t op_size, size_t reply_size);
-long kshelf_restart(u64 __user *wait_ns, const struct kshelf_transfer *transfer);
+long kshelf_restart(u64 __user *wait_ns, u64 left);
 int kshelf_publish_each(const struct kshelf_transfer *transfer, const void *replies, size_t size,
 			unsigned int count);
 void kshelf_scratch_exit(void);
@@ -63,40 +63,44 @@ static __always_inline int kshelf_refuse(const struct kshelf_transfer *transfer,
 	return kshelf_publish(transfer, reply, size, 1) ?: 1;
 }
 
-/* Runs the one op that follows @call, a copy of *@arg. @reply is zeroed. */
-static __always_inline long kshelf_run_one(struct kshelf_handle *handle,
-					   const struct kshelf_call *call,
-					   struct kshelf_call __user *arg, kshelf_run_fn *run,
-					   const void *op, struct kshelf_outcome *reply,
-					   size_t reply_size)
+/* Whether a single call wants no reply and does not wait. */
+static inline bool kshelf_call_is_plain(const struct kshelf_call *call)
 {
-	u8 stage[KSHELF_SHORT] __uninitialized;
-	struct kshelf_transfer transfer = {
+	return !(call->reply_size | call->pad | call->wait_ns);
+}
+
+/* Sets up for the one op that follows @call. @stage has KSHELF_SHORT bytes. */
+static inline int kshelf_call_begin(struct kshelf_transfer *transfer, struct kshelf_handle *handle,
+				    const struct kshelf_call *call, void *stage, size_t reply_size)
+{
+	*transfer = (struct kshelf_transfer){
 		.handle = handle,
 		.out = {
 			.buffer = kshelf_user_ptr(call->buffer),
 			.size = call->buffer_size,
 			.stage = stage,
-			.stage_size = sizeof(stage),
+			.stage_size = KSHELF_SHORT,
 		},
 		.replies = kshelf_user_ptr(call->reply),
 		.reply_size = call->reply_size,
 		.wait_ns = call->wait_ns,
 	};
-	int ret;
 
 	if (call->pad)
 		return -EINVAL;
-	ret = call->reply_size ? kshelf_check_size(call->reply_size, reply_size) : 0;
-	if (ret)
-		return ret;
 	if (!kshelf_timeout_fits(call->wait_ns, KSHELF_CLOCK))
 		return -ERANGE;
+	return call->reply_size ? kshelf_check_size(call->reply_size, reply_size) : 0;
+}
 
-	ret = run(&transfer, op, reply, 1);
-	if (unlikely(ret < 0))
-		return ret == -ERESTARTSYS ? kshelf_restart(&arg->wait_ns, &transfer) : ret;
-	return reply->error ?: (long)reply->len;
+/* The ioctl's result, given what the run function returned. */
+static inline long kshelf_call_end(const struct kshelf_transfer *transfer, int ran,
+				   const struct kshelf_outcome *outcome,
+				   struct kshelf_call __user *arg)
+{
+	if (unlikely(ran < 0))
+		return ran == -ERESTARTSYS ? kshelf_restart(&arg->wait_ns, transfer->wait_ns) : ran;
+	return outcome->error ?: (long)outcome->len;
 }
 
 #endif

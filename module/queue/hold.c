@@ -2,7 +2,7 @@
 /* The start and the end of a hold of the queue's lock, where they are not trivial. */
 #include "internal.h"
 
-int ksq_catch_up(struct kshelf_queue *queue, u64 now, gfp_t gfp)
+noinline int ksq_catch_up(struct kshelf_queue *queue, u64 now, gfp_t gfp)
 {
 	for (;;) {
 		if (queue->object.removed)
@@ -15,7 +15,7 @@ int ksq_catch_up(struct kshelf_queue *queue, u64 now, gfp_t gfp)
 	}
 }
 
-void ksq_unlock_slow(struct kshelf_queue *queue)
+noinline void ksq_unlock_slow(struct kshelf_queue *queue)
 	__releases(&queue->object.lock)
 {
 	struct ksq_entry *dropped;
@@ -37,7 +37,7 @@ void ksq_unlock_slow(struct kshelf_queue *queue)
 }
 
 /* Sleeps between one hold and the next. */
-void ksq_yield(struct kshelf_queue *queue, u64 now)
+noinline void ksq_yield(struct kshelf_queue *queue, u64 now)
 {
 	ksq_unlock(queue);
 	cond_resched();

@@ -8,14 +8,14 @@
  */
 #include "internal.h"
 
-static struct ksq_entry *entry_of(const struct rb_node *node)
+static struct ksq_entry *indexed(const struct rb_node *node)
 {
 	return rb_entry(node, struct ksq_entry, id_node);
 }
 
 static bool id_before(struct rb_node *a, const struct rb_node *b)
 {
-	return entry_of(a)->id < entry_of(b)->id;
+	return indexed(a)->id < indexed(b)->id;
 }
 
 void ksq_index_add(struct kshelf_queue *queue, struct ksq_entry *entry)
@@ -47,10 +47,10 @@ static struct ksq_entry *tree_ceiling(struct kshelf_queue *queue, u64 id)
 	struct ksq_entry *ceiling = NULL;
 
 	while (node) {
-		if (entry_of(node)->id < id) {
+		if (indexed(node)->id < id) {
 			node = node->rb_right;
 		} else {
-			ceiling = entry_of(node);
+			ceiling = indexed(node);
 			node = node->rb_left;
 		}
 	}

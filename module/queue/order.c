@@ -61,7 +61,7 @@ void ksq_order_append(struct ksq_order *order, struct ksq_entry *entry)
 }
 
 /* For any ready or delayed entry. */
-void ksq_order_insert(struct ksq_order *order, struct ksq_entry *entry)
+noinline void ksq_order_insert(struct ksq_order *order, struct ksq_entry *entry)
 {
 	entry->order_place = STRAY;
 	rb_add_cached(&entry->order_node, plain_tree(order, entry), node_before);
@@ -102,7 +102,7 @@ static struct ksq_entry *later_of(struct ksq_entry *a, struct ksq_entry *b)
 }
 
 /* Of the ready and the delayed. */
-struct ksq_entry *ksq_order_worst(const struct ksq_order *order)
+noinline struct ksq_entry *ksq_order_worst(const struct ksq_order *order)
 {
 	struct ksq_entry *worst = entry_of(rb_last(&order->chains.rb_root));
 

@@ -13,9 +13,9 @@ static bool worth_waiting(int error)
 	return error == -ENOSPC || error == -EDQUOT;
 }
 
-static noinline int choose_victim(struct kshelf_queue *queue, const struct ksq_call *call,
-				  const struct kshelf_queue_op *op, struct kshelf_outcome *outcome,
-				  struct ksq_entry **chosen)
+static int choose_victim(struct kshelf_queue *queue, const struct ksq_call *call,
+			 const struct kshelf_queue_op *op, struct kshelf_outcome *outcome,
+			 struct ksq_entry **chosen)
 {
 	struct ksq_entry *victim = list_first_entry_or_null(&queue->dead, struct ksq_entry, link);
 
@@ -45,9 +45,9 @@ static noinline int choose_victim(struct kshelf_queue *queue, const struct ksq_c
 }
 
 /* Changes nothing but @outcome. Sets *@victim if one has to go. */
-static __always_inline int decide(struct kshelf_queue *queue, const struct ksq_call *call,
-				  const struct kshelf_queue_op *op, const struct ksq_tenant *tenant,
-				  struct kshelf_outcome *outcome, struct ksq_entry **victim)
+static int decide(struct kshelf_queue *queue, const struct ksq_call *call,
+		  const struct kshelf_queue_op *op, const struct ksq_tenant *tenant,
+		  struct kshelf_outcome *outcome, struct ksq_entry **victim)
 {
 	u64 cost = ksq_cost(op->len);
 
@@ -68,10 +68,8 @@ static __always_inline int decide(struct kshelf_queue *queue, const struct ksq_c
 }
 
 /* Returns the victim, with a reference, if the pusher wants its value. */
-static noinline struct ksq_entry *displace(struct kshelf_queue *queue,
-					   const struct kshelf_queue_op *op,
-					   struct ksq_entry *victim,
-					   struct kshelf_queue_reply *reply)
+static struct ksq_entry *displace(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
+				  struct ksq_entry *victim, struct kshelf_queue_reply *reply)
 {
 	bool wanted = op->flags & KSHELF_PUSH_TAKE_VICTIM;
 
@@ -89,8 +87,8 @@ static noinline struct ksq_entry *displace(struct kshelf_queue *queue,
 	return wanted ? victim : NULL;
 }
 
-static noinline void accept_unusual(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
-				    struct ksq_entry *entry)
+static void accept_unusual(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
+			   struct ksq_entry *entry)
 {
 	if (born_expired(op)) {
 		trace_kshelf_expire(&queue->object, entry->id, entry->len);
@@ -113,9 +111,9 @@ static noinline void accept_unusual(struct kshelf_queue *queue, const struct ksh
 }
 
 /* Takes the draft in *@slot, and leaves there the victim that the pusher wants, or NULL. */
-static __always_inline void accept(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
-				   struct ksq_tenant *tenant, struct ksq_entry *victim,
-				   struct ksq_entry **slot, struct kshelf_queue_reply *reply)
+static void accept(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
+		   struct ksq_tenant *tenant, struct ksq_entry *victim, struct ksq_entry **slot,
+		   struct kshelf_queue_reply *reply)
 {
 	struct ksq_entry *entry = *slot;
 
@@ -218,16 +216,19 @@ int ksq_retry_push(struct kshelf_queue *queue, struct ksq_waiter *waiter)
 	return 0;
 }
 
-static __always_inline struct ksq_tenant *tenant_for(struct kshelf_queue *queue,
-						     const struct ksq_call *call,
-						     const struct kshelf_queue_op *op, u32 *limit)
+static struct ksq_tenant *tenant_for(struct kshelf_queue *queue, const struct ksq_call *call,
+				     const struct kshelf_queue_op *op, struct kshelf_outcome *outcome)
 {
 	u32 id = op->flags & KSHELF_PUSH_TENANT ? op->tenant : call->client->tenant;
 	struct ksq_tenant *tenant = queue->recent_tenant;
+	u32 limit = 0;
 
 	if (likely(tenant && tenant->id == id))
 		return tenant;
-	return ksq_tenant_find(queue, id) ?: ksq_tenant_add(queue, id, call->now, call->gfp, limit);
+	tenant = ksq_tenant_find(queue, id) ?:
+		 ksq_tenant_add(queue, id, call->now, call->gfp, &limit);
+	outcome->limit = limit;
+	return tenant;
 }
 
 /*
@@ -247,7 +248,7 @@ unsigned int ksq_push(struct kshelf_queue *queue, struct ksq_call *call,
 	while (!ret && done < count) {
 		const struct kshelf_queue_op *op = &ops[done];
 		struct kshelf_queue_reply *reply = &replies[done];
-		struct ksq_tenant *tenant = tenant_for(queue, call, op, &reply->outcome.limit);
+		struct ksq_tenant *tenant = tenant_for(queue, call, op, &reply->outcome);
 		struct ksq_entry *victim = NULL;
 		int error;
 

@@ -146,7 +146,7 @@ void ksq_retry(struct kshelf_queue *queue, struct ksq_entry *entry)
 }
 
 /* Returns whether it has run every timer that is due. */
-bool ksq_run_timers(struct kshelf_queue *queue, int work_to_keep)
+noinline bool ksq_run_timers(struct kshelf_queue *queue, int work_to_keep)
 {
 	struct rb_node *first;
 

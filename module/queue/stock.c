@@ -34,7 +34,7 @@ void ksq_free_entries(struct kshelf_queue *queue, struct ksq_entry *first)
 }
 
 /* Drops a draft, or a reference to an entry. Without the lock. */
-void ksq_entry_put(struct kshelf_queue *queue, struct ksq_entry *entry)
+noinline void ksq_entry_put(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
 	if (refcount_dec_and_test(&entry->refs))
 		free_entry(queue, entry);
@@ -101,10 +101,9 @@ static struct ksq_entry *from_stock(struct kshelf_queue *queue, u32 len)
 	return entry;
 }
 
-static noinline unsigned int allocate_rest(struct kshelf_queue *queue,
-					   const struct kshelf_queue_op *ops,
-					   struct ksq_entry **drafts, unsigned int count, gfp_t gfp,
-					   struct kshelf_outcome *failure)
+static unsigned int allocate_rest(struct kshelf_queue *queue, const struct kshelf_queue_op *ops,
+				  struct ksq_entry **drafts, unsigned int count, gfp_t gfp,
+				  struct kshelf_outcome *failure)
 {
 	unsigned int made, i;
 	u32 limit;

@@ -6,9 +6,8 @@
 #include "internal.h"
 #include "../trace.h"
 
-static __always_inline int take(struct kshelf_queue *queue, struct ksq_call *call,
-				const struct kshelf_queue_op *op, struct ksq_entry **slot,
-				struct kshelf_queue_reply *reply)
+static int take(struct kshelf_queue *queue, struct ksq_call *call, const struct kshelf_queue_op *op,
+		struct ksq_entry **slot, struct kshelf_queue_reply *reply)
 {
 	struct ksq_entry *entry = ksq_order_best(&queue->order);
 
@@ -84,9 +83,9 @@ unlock:
 	return done;
 }
 
-static __always_inline void commit(struct kshelf_queue *queue, const struct ksq_call *call,
-				   const struct kshelf_queue_op *op, struct ksq_entry *entry,
-				   const struct kshelf_queue_reply *reply)
+static void commit(struct kshelf_queue *queue, const struct ksq_call *call,
+		   const struct kshelf_queue_op *op, struct ksq_entry *entry,
+		   const struct kshelf_queue_reply *reply)
 {
 	trace_kshelf_pop(&queue->object, entry->id, entry->priority, reply->tenant, entry->len);
 	if (unlikely(entry->attempts)) {

@@ -14,7 +14,7 @@ static struct ksq_tenant *tenant_of(const struct rb_node *node)
 	return rb_entry(node, struct ksq_tenant, node);
 }
 
-static bool id_before(struct rb_node *a, const struct rb_node *b)
+static bool tenant_before(struct rb_node *a, const struct rb_node *b)
 {
 	return tenant_of(a)->id < tenant_of(b)->id;
 }
@@ -76,8 +76,8 @@ static void sweep(struct kshelf_queue *queue)
  * Drops the lock to allocate, and returns with it held and the queue in sync.
  * Returns the record, which lasts until the lock is dropped, or an ERR_PTR().
  */
-struct ksq_tenant *ksq_tenant_add(struct kshelf_queue *queue, u32 id, u64 now, gfp_t gfp,
-				  u32 *limit)
+noinline struct ksq_tenant *ksq_tenant_add(struct kshelf_queue *queue, u32 id, u64 now, gfp_t gfp,
+					   u32 *limit)
 {
 	struct ksq_tenant *fresh, *tenant;
 	int ret;
@@ -96,7 +96,7 @@ struct ksq_tenant *ksq_tenant_add(struct kshelf_queue *queue, u32 id, u64 now, g
 	}
 	sweep(queue);
 	fresh->id = id;
-	rb_add(&fresh->node, &queue->tenants, id_before);
+	rb_add(&fresh->node, &queue->tenants, tenant_before);
 	queue->tenant_count++;
 	return fresh;
 }

@@ -175,7 +175,7 @@ int ksq_stop_waiting(struct kshelf_queue *queue, struct ksq_waiter *waiter, int 
  * Sleeps after KSQ_BLOCKED. Returns 0 once the op has its reply, or -ERESTARTSYS
  * with nothing done and the time left in *@wait_ns.
  */
-int ksq_wait(struct kshelf_queue *queue, struct ksq_waiter *waiter, u64 *wait_ns)
+noinline int ksq_wait(struct kshelf_queue *queue, struct ksq_waiter *waiter, u64 *wait_ns)
 {
 	u64 now = KSHELF_CLOCK, deadline = kshelf_deadline(*wait_ns, &now);
 	int ret = kshelf_waiter_sleep(&waiter->sleeper, deadline);
