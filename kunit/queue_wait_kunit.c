@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A queue's waiters: none sleeps while it could be served, and they go in arrival order. */
+#include "object/names.h"
+#include "queue_rig.h"
+
+/* More than one hold of the lock can serve, or even look at. */
+#define CROWD	(2 * KSHELF_HOLD_WORK + 22)
+
+static void the_end_of_a_delay_wakes(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request *waiter = QRIG_BLOCK(q, POP);
+
+	QRIG_RUN(q, PUSH, QRIG_JOB(0, 'a'), .delay_ns = SECONDS(5));
+	rig_advance(&q->base, SECONDS(5) - 1);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), QRIG_WAITS);
+	rig_advance(&q->base, 1);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), 'a');
+}
+
+static void the_end_of_a_lease_wakes(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request *waiter;
+
+	qrig_add(q, 0, 'a');
+	qrig_reserve(q, SECONDS(5), 'a');
+	q->client = QRIG_BOB;
+	waiter = QRIG_BLOCK(q, RESERVE, .lease_ns = 10);
+	rig_advance(&q->base, SECONDS(5) - 1);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), QRIG_WAITS);
+	rig_advance(&q->base, 1);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), 'a');
+	KUNIT_EXPECT_EQ(test, waiter->reply.attempts, 2);
+}
+
+static void a_waiting_push_counts_time_from_acceptance(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_CAPACITY(1));
+	struct qrig_request *waiter;
+
+	QRIG_RUN(q, PUSH, QRIG_JOB(0, 'x'), .flags = KSHELF_PUSH_TTL, .ttl_ns = 100);
+	waiter = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'a'), .flags = KSHELF_PUSH_TTL, .ttl_ns = 10,
+			    .delay_ns = 9);
+	rig_advance(&q->base, 100);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), 0);
+	rig_advance(&q->base, 8);
+	KUNIT_EXPECT_EQ(test, qrig_pop(q), -EAGAIN);
+	rig_advance(&q->base, 1);
+	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
+}
+
+static void a_late_worker_loses_a_waiter_nothing(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request *waiter = QRIG_BLOCK(q, POP);
+
+	QRIG_RUN(q, PUSH, QRIG_JOB(0, 'a'), .delay_ns = 5);
+	q->base.now += 5;
+	qrig_stop_waiting(q, waiter, -ETIMEDOUT);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), 'a');
+}
+
+static void a_signal_swallows_no_entry(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request *early = QRIG_BLOCK(q, POP), *late = QRIG_BLOCK(q, POP);
+
+	qrig_stop_waiting(q, early, -ERESTARTSYS);
+	qrig_add(q, 0, 'a');
+	qrig_stop_waiting(q, late, -ERESTARTSYS);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, early), -ERESTARTSYS);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, late), 'a');
+	KUNIT_EXPECT_EQ(test, qrig_stats(q)->popped, 1);
+}
+
+static void one_waiters_failure_serves_the_next(struct kunit *test)
+{
+	struct qrig_request *short_buffer, *bad_pointer, *good;
+	struct qrig *q = qrig_new(test, NULL);
+
+	q->room = QRIG_LEN - 1;
+	short_buffer = QRIG_BLOCK(q, POP);
+	q->room = QRIG_LEN;
+	bad_pointer = QRIG_BLOCK(q, POP);
+	good = QRIG_BLOCK(q, POP);
+	qrig_add(q, 0, 'a');
+	KUNIT_EXPECT_EQ(test, qrig_result(q, short_buffer), -EMSGSIZE);
+	KUNIT_ASSERT_EQ(test, qrig_phase(q, bad_pointer), QRIG_COPYING);
+	qrig_finish(q, bad_pointer, false);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, good), 'a');
+	KUNIT_EXPECT_EQ(test, good->reply.attempts, 1);
+}
+
+static struct qrig_request **consumers(struct qrig *q, u16 code)
+{
+	struct qrig_request **crowd = rig_alloc(q->base.test, CROWD * sizeof(*crowd));
+	unsigned int i;
+
+	q->op = (struct kshelf_queue_op){ .code = code };
+	for (i = 0; i < CROWD; i++)
+		crowd[i] = qrig_block(q);
+	return crowd;
+}
+
+static struct qrig_request **pushers(struct qrig *q, unsigned int client)
+{
+	struct qrig_request **crowd = rig_alloc(q->base.test, CROWD * sizeof(*crowd));
+	unsigned int i;
+
+	q->client = client;
+	for (i = 0; i < CROWD; i++)
+		crowd[i] = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, i));
+	return crowd;
+}
+
+/* Looks at them all first, since completing one would serve others. */
+static void assert_woken(struct qrig *q, struct qrig_request **crowd)
+{
+	unsigned int i;
+
+	rig_work(&q->base);
+	for (i = 0; i < CROWD; i++)
+		KUNIT_ASSERT_NE_MSG(q->base.test, qrig_phase(q, crowd[i]), QRIG_WAITING,
+				    "waiter %u", i);
+}
+
+static void assert_results(struct qrig *q, struct qrig_request **crowd, int result)
+{
+	unsigned int i;
+
+	assert_woken(q, crowd);
+	for (i = 0; i < CROWD; i++)
+		KUNIT_ASSERT_EQ(q->base.test, qrig_result(q, crowd[i]), result);
+}
+
+static void a_crowd_of_consumers_is_served_in_order(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request **crowd = consumers(q, KSHELF_QUEUE_POP);
+	unsigned int i;
+
+	for (i = 0; i < CROWD; i++)
+		QRIG_RUN(q, PUSH, QRIG_JOB(CROWD - i, CROWD - 1 - i), .delay_ns = 10);
+	q->base.now += 10;
+	assert_woken(q, crowd);
+	for (i = 0; i < CROWD; i++)
+		KUNIT_ASSERT_EQ(test, qrig_result(q, crowd[i]), i);
+}
+
+static void one_entry_wakes_a_crowd_of_peekers(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request **crowd = consumers(q, KSHELF_QUEUE_PEEK);
+
+	qrig_add(q, 0, 'a');
+	assert_results(q, crowd, 'a');
+}
+
+static void a_crowd_of_pushers_is_served_in_order(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_CAPACITY(0));
+	struct qrig_request **crowd = pushers(q, QRIG_ANN);
+	unsigned int i;
+
+	rig_configure(&q->base, RIG_CAPACITY(CROWD));
+	assert_results(q, crowd, 0);
+	for (i = 0; i < CROWD; i++)
+		KUNIT_ASSERT_EQ(test, qrig_pop(q), i);
+}
+
+static void a_crowd_at_its_quota_blocks_no_other(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_CAPACITY(1));
+	struct qrig_request *first, *second;
+
+	qrig_add(q, 0, 'a');
+	qrig_limit_entries(q, QRIG_ANN, 0);
+	pushers(q, QRIG_ANN);
+	q->client = QRIG_BOB;
+	first = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'b'));
+	second = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'c'));
+	rig_work(&q->base);
+
+	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
+	KUNIT_EXPECT_EQ(test, qrig_result(q, first), 0);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, second), QRIG_WAITS);
+	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'b');
+	KUNIT_EXPECT_EQ(test, qrig_result(q, second), 0);
+	KUNIT_EXPECT_EQ(test, qrig_stats(q)->waiting_pushers, CROWD);
+}
+
+static void sealing_sends_the_pushers_away(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_CAPACITY(0));
+	struct qrig_request **crowd = pushers(q, QRIG_ANN);
+
+	qrig_seal(q, true);
+	assert_results(q, crowd, -EPIPE);
+}
+
+static void the_last_ack_drains_a_sealed_queue(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct kshelf_queue_reply job;
+	struct qrig_request **crowd;
+
+	qrig_add(q, 0, 'a');
+	job = qrig_reserve(q, 10, 'a');
+	qrig_seal(q, true);
+	crowd = consumers(q, KSHELF_QUEUE_POP);
+	QRIG_RUN(q, ACK, QRIG_DELIVERY(job));
+	assert_results(q, crowd, -EPIPE);
+}
+
+static void removal_wakes_everyone(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_CAPACITY(0));
+	struct qrig_request **takers = consumers(q, KSHELF_QUEUE_POP);
+	struct qrig_request **givers = pushers(q, QRIG_ANN);
+
+	KUNIT_ASSERT_EQ(test, kshelf_remove(q->base.object, false), 0);
+	assert_results(q, takers, -EIDRM);
+	assert_results(q, givers, -EIDRM);
+}
+
+static void removal_leaves_a_copy_its_entry(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request *popper = QRIG_BLOCK(q, POP);
+
+	qrig_add(q, 0, 'a');
+	KUNIT_ASSERT_EQ(test, kshelf_remove(q->base.object, false), 0);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, popper), 'a');
+	KUNIT_EXPECT_EQ(test, qrig_pop(q), -EIDRM);
+}
+
+static void pop_for_long(void *data)
+{
+	struct qrig *q = data;
+	struct qrig_request *request = &q->last;
+	u64 wait_ns = SECONDS(1000);
+
+	QRIG_OP(q, POP);
+	qrig_start(q, request, true);
+	KUNIT_EXPECT_EQ(q->base.test, ksq_wait(q->queue, &request->waiter, &wait_ns), -ERESTARTSYS);
+	request->phase = QRIG_DONE;
+	KUNIT_EXPECT_LT(q->base.test, wait_ns, SECONDS(1000));
+	KUNIT_EXPECT_GT(q->base.test, wait_ns, SECONDS(900));
+}
+
+static void an_interrupted_wait_holds_the_time_left(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+
+	rig_join(test, rig_spawn(test, pop_for_long, q));
+	KUNIT_EXPECT_EQ(test, qrig_stats(q)->waiting_consumers, 0);
+}
+
+static struct kunit_case queue_wait_cases[] = {
+	KUNIT_CASE(the_end_of_a_delay_wakes),
+	KUNIT_CASE(the_end_of_a_lease_wakes),
+	KUNIT_CASE(a_waiting_push_counts_time_from_acceptance),
+	KUNIT_CASE(a_late_worker_loses_a_waiter_nothing),
+	KUNIT_CASE(a_signal_swallows_no_entry),
+	KUNIT_CASE(one_waiters_failure_serves_the_next),
+	KUNIT_CASE(a_crowd_of_consumers_is_served_in_order),
+	KUNIT_CASE(one_entry_wakes_a_crowd_of_peekers),
+	KUNIT_CASE(a_crowd_of_pushers_is_served_in_order),
+	KUNIT_CASE(a_crowd_at_its_quota_blocks_no_other),
+	KUNIT_CASE(sealing_sends_the_pushers_away),
+	KUNIT_CASE(the_last_ack_drains_a_sealed_queue),
+	KUNIT_CASE(removal_wakes_everyone),
+	KUNIT_CASE(removal_leaves_a_copy_its_entry),
+	KUNIT_CASE(an_interrupted_wait_holds_the_time_left),
+	{}
+};
+
+static struct kunit_suite queue_wait_suite = {
+	.name = "kshelf_queue_wait",
+	.test_cases = queue_wait_cases,
+};
+
+kunit_test_suite(queue_wait_suite);
