@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Random choices, skewed so that objects are often full, empty and contended. */
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "torture.h"
 
@@ -42,11 +43,13 @@ uint64_t draw_ttl(void)
 	return one_in(4) ? KSHELF_FOREVER : 4 * draw_time();
 }
 
-/* The supervisor's signals end the endless ones. */
+/* An endless one comes with a signal to end it. If that is early, the supervisor's follow. */
 uint64_t draw_wait(void)
 {
-	if (one_in(25))
+	if (one_in(8)) {
+		ualarm(1 + below(5000), 0);
 		return KSHELF_FOREVER;
+	}
 	return one_in(6) ? below(5 * KSHELF_MSEC) : 0;
 }
 

@@ -141,10 +141,6 @@ static void clear_and_reload(bool tight)
 	tally("reload", true);
 }
 
-static void interrupt(int signal)
-{
-}
-
 static void give_up(int signal)
 {
 	static const char message[] = "torture: a process is stuck\n";
@@ -163,9 +159,8 @@ static void set_up(unsigned int seconds)
 	spoil_init();
 
 	/* Workers inherit these: one signal ends a wait, and the other restarts it. */
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = interrupt }, NULL);
-	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = interrupt, .sa_flags = SA_RESTART },
-		  NULL);
+	catch_signal(SIGUSR1, 0);
+	catch_signal(SIGUSR2, SA_RESTART);
 	signal(SIGALRM, give_up);
 	alarm(seconds + GRACE_SECONDS);
 	require(!prctl(PR_SET_CHILD_SUBREAPER, 1));

@@ -3,7 +3,7 @@
 #include "torture.h"
 
 static const struct activity operations[] = {
-	{ "queue push",		45, KSHELF_WRITE, NULL },
+	{ "queue push",		35, KSHELF_WRITE, NULL },
 	{ "queue pop",		10, KSHELF_READ, NULL },
 	{ "queue peek",		3, KSHELF_READ, NULL },
 	{ "queue reserve",	14, KSHELF_READ, NULL },

@@ -158,6 +158,7 @@ void prepare_walk(struct kshelf_list *walk, size_t item_size);
 
 /* worker.c */
 int open_device(void);
+void catch_signal(int number, int flags);
 void become(uid_t uid);
 int open_handle(int from, struct kshelf_open *request, struct handle *handle);
 _Noreturn void work(uid_t uid, unsigned int seed);

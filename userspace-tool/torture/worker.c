@@ -30,12 +30,24 @@ int open_device(void)
 	return open("/dev/kshelf", O_RDWR | O_CLOEXEC);
 }
 
+static void do_nothing(int number)
+{
+}
+
+void catch_signal(int number, int flags)
+{
+	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = flags };
+
+	require(!sigaction(number, &action, NULL));
+}
+
 void become(uid_t uid)
 {
 	const gid_t group = KSHELF_GROUP;
 
 	require(!setgroups(1, &group) && !setgid(uid) && !setuid(uid));
 	require(!prctl(PR_SET_PDEATHSIG, SIGKILL));
+	catch_signal(SIGALRM, 0);
 }
 
 /* The handle stays closed if its object is removed before it can be described. */
