@@ -1,0 +1,27 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Runs the README's commands and its program, as an ordinary member of the group.
+# vm-kernels: 6.12 custom
+# vm-run: --add README.md --add $BUILD/readme/program:/usr/bin/readme-program
+check=/work/tests/support/check-transcript
+
+test_the_commands_print_what_the_readme_shows() {
+	local output
+	output=$(su alice -c "$check /work/README.md" 2>&1) || fail "$output"
+}
+
+test_the_program_succeeds() {
+	local output
+	output=$(su alice -c readme-program 2>&1) || fail "$output"
+}
+
+test_a_wrong_transcript_is_noticed() {
+	# shellcheck disable=SC2016 # the backquotes are Markdown's
+	printf '```console\n$ echo one\ntwo\n```\n' >wrong.md
+	$check wrong.md >/dev/null && fail 'wrong output passed'
+	$check /dev/null 2>/dev/null && fail 'a file with no commands passed'
+	return 0
+}
+
+# shellcheck source=/dev/null
+. shunit2
