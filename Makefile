@@ -53,15 +53,32 @@ clean:
 	$(RM) -r $(BUILD) Module.symvers modules.order kshelf.ko kshelf.mod kshelf.mod.c
 	find . -name .git -prune -o \( -name '*.o' -o -name '.*.cmd' \) -exec $(RM) {} +
 
+define HELP
+Try it, in a VM:
+  demo            load the module and show both objects at work
+  shell           a prompt; ADD="FILE...", MODULE=DIR and PROGRAM=NAME bring yours in
+Build:
+  module          kshelf.ko, against KDIR ($(KDIR))
+  tools           libkshelf, the kshelf command and the manual, in $(BUILD)/
+  all             both of those; the default
+  examples        the C programs of examples/
+  deb             the Debian packages
+  clean           remove what was built, but not the cached kernels
+Install, honouring DESTDIR:
+  install         the command, library, headers and manual, under prefix ($(prefix))
+  install-dkms    the module's source, for DKMS
+  install-system  the udev rule, the group and the modules-load entry
+Check:
+  test            the tests, in VMs; SUITE="NAME..." and KERNEL=NAME choose some
+  lint            checkpatch, sparse, W=1, clang-tidy, shellcheck and mypy
+  torture         random operations from racing processes; takes DURATION and SEED
+  scale           a million entries, on a kernel without preemption
+  coverage        the lines of module/ that the tests never run
+  fuzz            libFuzzer on each of the command's parsers, for FUZZ_SECONDS
+  deb-test        install, use and upgrade the packages in a fresh Debian root
+  bench           measure kshelf beside its peers; ROWS="PATTERN..." chooses some
+  bench-docs      rewrite docs/performance.md from the last full run of bench
+endef
+
 help:
-	@echo 'demo      boot a VM, load the module and show both objects at work'
-	@echo 'shell     the same VM with a prompt; ADD="FILE..." brings files and modules in'
-	@echo 'test      run the tests in VMs; SUITE="NAME..." and KERNEL=NAME choose some'
-	@echo 'lint      checkpatch, sparse, W=1, clang-tidy and shellcheck'
-	@echo 'bench     measure kshelf beside its peers in a VM'
-	@echo 'torture   random operations from racing processes, in a VM'
-	@echo 'module    kshelf.ko, against KDIR ($(KDIR))'
-	@echo 'tools     libkshelf and the kshelf command, in $(BUILD)/'
-	@echo 'install   the command, library, headers and manual; honours DESTDIR and prefix'
-	@echo 'deb       the Debian packages'
-	@echo 'clean     remove what was built, but not the cached kernels'
+	@: $(info $(HELP))

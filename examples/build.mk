@@ -3,7 +3,7 @@ EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
 .PHONY: examples example-packages
 examples: $(EXAMPLES)
-test-programs: examples $(BUILD)/python
+test-programs: examples $(BUILD)/python $(BUILD)/readme/program
 
 example-packages:
 	@vm/packages examples
@@ -16,6 +16,12 @@ $(BUILD)/examples/near-cache: EXAMPLE_LIBS := -lhiredis
 
 $(BUILD)/examples/raw-ioctl: $(BUILD)/obj/examples/raw-ioctl.o
 	$(call link)
+
+$(BUILD)/readme/program.c: README.md
+	$(call show,GEN)sed -n '/^```c$$/,/^```$$/{/^```/!p}' $< >$@
+
+$(BUILD)/readme/program: $(BUILD)/readme/program.c $(STATIC_LIB)
+	$(call show,CC)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 # For the VM: Debian's Python, with only the modules that the example imports.
 PYTHON_FILES := import sys; sys.path.append("examples"); import count_words, encodings.utf_8; \
