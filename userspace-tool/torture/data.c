@@ -44,6 +44,12 @@ static const struct activity *draw_op(struct handle *handle, const struct activi
 	return operation;
 }
 
+static uint32_t bytes_returned(const struct handle *handle, const struct kshelf_cache_op *op,
+			       const struct kshelf_outcome *outcome)
+{
+	return handle->is.kind == KSHELF_CACHE && op->flags & KSHELF_NO_VALUE ? 0 : outcome->len;
+}
+
 static void take_reply(struct handle *handle, const struct activity *operation, const void *op,
 		       const struct kshelf_outcome *outcome, uint32_t buffer_size)
 {
@@ -54,7 +60,7 @@ static void take_reply(struct handle *handle, const struct activity *operation, 
 		require(outcome->limit != KSHELF_LIMIT_NONE);
 	if (outcome->error)
 		return;
-	require(outcome->offset <= buffer_size);
+	require((uint64_t)outcome->offset + bytes_returned(handle, op, outcome) <= buffer_size);
 	kind_of(handle)->learn(handle, op, outcome, output + outcome->offset);
 }
 
@@ -90,7 +96,7 @@ int run_single(struct handle *handle)
 	if (reply.outcome.error != (ret < 0 ? ret : 0))
 		violation("%s returned %d, and its reply says %d", operation->name, ret,
 			  reply.outcome.error);
-	require(ret <= (int)arg.call.buffer_size);
+	require(ret < 0 || ret == (int)reply.outcome.len);
 	take_reply(handle, operation, &arg.op, &reply.outcome, arg.call.buffer_size);
 	return ret;
 }
