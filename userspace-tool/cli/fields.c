@@ -34,12 +34,18 @@ void fields_open(struct fields *fields, struct bytes line)
 	fields->object = json_loadb(line.data, line.len,
 				    JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY,
 				    &error);
-	if (!fields->object && json_error_code(&error) == json_error_invalid_utf8)
+	if (json_is_object(fields->object))
+		return;
+	if (line.len && *line.data == '[')
+		fields_fault(fields, "an array, not a JSON object; jq -c '.[]' makes lines of it");
+	else if (fields->object)
+		fields_fault(fields, "not a JSON object");
+	else if (json_error_code(&error) == json_error_invalid_utf8)
 		fields_fault(fields, "not UTF-8 (%s); convert it with iconv", error.text);
-	else if (!fields->object)
+	else if (line.len == 1 && *line.data == '{')
+		fields_fault(fields, "the object spans lines; jq -c . puts each on one");
+	else
 		fields_fault(fields, "not one JSON object on one line: %s", error.text);
-	else if (!json_is_object(fields->object))
-		fields_fault(fields, "not a JSON object; jq -c '.[]' makes lines of an array");
 }
 
 const char *fields_close(struct fields *fields)

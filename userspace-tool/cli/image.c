@@ -187,10 +187,10 @@ static void read_end(struct dump_reader *reader)
 	char stated[DIGEST_TEXT_SIZE], real[DIGEST_TEXT_SIZE];
 
 	spell_digest(&reader->hash, real);
-	/* Whoever edits a dump on purpose removes the field. */
 	if (take_text(&reader->fields, "sha256", stated, sizeof(stated)) &&
 	    strcmp(stated, real) != 0)
-		fields_fault(&reader->fields, "the checksum is wrong, so the dump is damaged");
+		fields_fault(&reader->fields,
+			     "the checksum is wrong, so the dump is damaged (if you edited it, remove the field \"sha256\")");
 	reader->ended = true;
 }
 

@@ -24,6 +24,7 @@ test_format_version_1_is_read() {
 }
 
 test_an_upgrade_keeps_everything_but_the_expired() {
+	local ids
 	ok kshelf restore <"$fixture"
 	ok kshelf queue create mine --capacity 10
 	ok kshelf queue push mine --jsonl <<-END
@@ -31,7 +32,8 @@ test_an_upgrade_keeps_everything_but_the_expired() {
 		{"value":"a","priority":1}
 		{"value":"b"}
 	END
-	ok kshelf queue reprioritize mine "$(kshelf queue list mine -n -o id | sed -n 2p)" 1
+	read -r -d '' -a ids <<<"$out"
+	ok kshelf queue reprioritize mine "${ids[2]}" 1
 	ok to saved kshelf dump --all --remove
 	ok rmmod kshelf
 	refuses 2 'not loaded' kshelf restore <saved
@@ -64,6 +66,7 @@ test_a_damaged_file_restores_nothing() {
 	refuses 2 truncated kshelf restore <<<"${whole%\{*}"
 	refuses 2 'line 14: the checksum' kshelf restore <<<"${whole/'{"type":"quota","quota_entries":1}'$'\n'/}"
 	refuses 2 checksum kshelf restore <<<"${whole/second/secomd}"
+	said 'remove the field "sha256"'
 	refuses 2 'line 7: not one JSON object' kshelf restore <<<"${whole/'"quota"'/quota}"
 	refuses 2 'format version is 2' kshelf restore <<<"${whole/'"version":1}'/'"version":2}'}"
 	refuses 2 'more after the end' kshelf restore <<<"$whole$whole"

@@ -58,7 +58,10 @@ test_a_bad_record_stops_the_input() {
 	stops_at --jsonl '{"value":"a","ttl":-1}' 'not a duration'
 	stops_at --jsonl '{"value_base64":"a"}' 'not base64'
 	stops_at --jsonl '{"priority":1}' '"value" is missing'
-	stops_at --jsonl '[{"value":"a"}]' 'not a JSON object'
+	stops_at --jsonl '"a"' 'not a JSON object'
+	stops_at --jsonl '[{"value":"a"}]' 'an array'
+	stops_at --jsonl '[\n  {"value":"a"}\n]\n' 'an array'
+	stops_at --jsonl '{\r\n  "value": "a"\r\n}\r\n' 'spans lines'
 	prints $'a\n' kshelf queue pop q --all
 
 	ok kshelf cache create c
