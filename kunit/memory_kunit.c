@@ -109,95 +109,128 @@ static void cold_keys_go_with_no_traffic(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, crig_footprint(c), empty);
 }
 
-/*
- * Whether the op that has just run failed for the allocation that was made to.
- * A debugging allocator's own may have been the one, and then the op succeeds.
- */
-static bool starved(struct kunit *test, int result)
+/* What became of an op whose nth allocation was to fail. */
+enum fate { REFUSED, ABSORBED, UNTOUCHED };
+
+/* Some of the allocations are kmemleak's own, and the op succeeds without those. */
+static enum fate fate_of(struct kunit *test, int result)
 {
 	bool injected = rig_allocation_failed();
 
 	KUNIT_ASSERT_TRUE_MSG(test, !result || (injected && result == -ENOMEM), "result %d", result);
-	return result;
+	if (result)
+		return REFUSED;
+	return injected ? ABSORBED : UNTOUCHED;
 }
 
-static void a_push_fails_whole_at_each_allocation(struct kunit *test)
+/* Runs @trial for each of its allocations in turn, and returns how many could fail it. */
+static unsigned int starve(struct kunit *test, const void *subject,
+			   enum fate (*trial)(struct kunit *test, const void *subject,
+					      unsigned int nth))
+{
+	unsigned int nth = 0, refused = 0;
+	enum fate fate;
+
+	while ((fate = trial(test, subject, ++nth)) != UNTOUCHED)
+		refused += fate == REFUSED;
+	return refused;
+}
+
+static enum fate push_to_full_queue(struct kunit *test, const void *op, unsigned int nth)
 {
 	struct qrig *q = qrig_new(test, RIG_CAPACITY(1));
-	unsigned int nth = 0;
+	enum fate fate;
 	long before;
 
 	qrig_add(q, 9, 'a');
 	before = rig_footprint(&q->base);
 	q->base.gfp = RIG_GFP_ATOMIC;
 	q->client = QRIG_ANN;
-	for (;;) {
-		rig_fail_allocation(test, ++nth);
-		if (!starved(test, QRIG_RUN(q, PUSH, .value = 'b', .len = LONG_VALUE)))
-			break;
-		KUNIT_ASSERT_EQ(test, QRIG_RUN(q, PEEK), 'a');
+	q->op = *(const struct kshelf_queue_op *)op;
+	rig_fail_allocation(test, nth);
+	fate = fate_of(test, qrig_run(q));
+	if (fate == REFUSED) {
 		KUNIT_ASSERT_EQ(test, qrig_stats(q)->pushed, 1);
 		KUNIT_ASSERT_EQ(test, rig_footprint(&q->base), before);
 	}
-	/* The entry, three pieces and the tenant's record */
-	KUNIT_EXPECT_GT(test, nth, 5);
-	KUNIT_EXPECT_STREQ(test, qrig_drain(q), "b");
+	KUNIT_ASSERT_STREQ(test, qrig_drain(q), fate == REFUSED ? "a" : "b");
+	return fate;
 }
 
-/* Runs the rig's op on a full cache. Returns how many allocations could fail it. */
-static unsigned int starve_write(struct crig *c)
+static void a_push_fails_whole_at_each_allocation(struct kunit *test)
 {
-	struct kshelf_cache_stats before = *crig_stats(c);
-	long footprint = crig_footprint(c);
-	struct kunit *test = c->base.test;
-	unsigned int nth = 0;
+	struct kshelf_queue_op push = { KSHELF_QUEUE_PUSH, .value = 'b', .len = LONG_VALUE };
 
+	/* The entry, three pieces and the tenant's record */
+	KUNIT_EXPECT_GE(test, starve(test, &push, push_to_full_queue), 5);
+}
+
+static enum fate write_to_full_cache(struct kunit *test, const void *op, unsigned int nth)
+{
+	struct crig *c = crig_new(test, RIG_CAPACITY(1));
+	struct kshelf_cache_stats before;
+	enum fate fate;
+	long footprint;
+
+	CRIG_RUN(c, SET, CRIG_KEY("old"), CRIG_TEXT("7"), .ttl_ns = 10);
+	before = *crig_stats(c);
+	footprint = crig_footprint(c);
 	c->base.gfp = RIG_GFP_ATOMIC;
-	for (;;) {
-		rig_fail_allocation(test, ++nth);
-		if (!starved(test, crig_run(c)))
-			return nth - 1;
-		KUNIT_ASSERT_MEMEQ(test, crig_stats(c), &before, sizeof(before));
-		KUNIT_ASSERT_EQ(test, crig_footprint(c), footprint);
+	c->op = *(const struct kshelf_cache_op *)op;
+	rig_fail_allocation(test, nth);
+	fate = fate_of(test, crig_run(c));
+	/* Also after a success, so that no memory returns during the next trial. */
+	footprint -= crig_footprint(c);
+	if (fate != REFUSED) {
+		KUNIT_ASSERT_EQ(test, crig_stats(c)->sets, 2);
+		return fate;
 	}
+	KUNIT_ASSERT_EQ(test, footprint, 0);
+	KUNIT_ASSERT_MEMEQ(test, crig_stats(c), &before, sizeof(before));
+	KUNIT_ASSERT_EQ(test, CRIG_RUN(c, GET, CRIG_KEY("old")), '7');
+	return fate;
 }
 
 static void a_write_fails_whole_at_each_allocation(struct kunit *test)
 {
-	struct crig *c = crig_new(test, RIG_CAPACITY(1));
+	static const char *const keys[] = { "old", "new" };
+	struct kshelf_cache_op op;
+	unsigned int i;
 
-	crig_set(c, "a", 'a', 10);
-	CRIG_OP(c, SET, CRIG_KEY("b"), CRIG_SIZED('b', LONG_VALUE), .ttl_ns = 10);
-	KUNIT_EXPECT_GE(test, starve_write(c), 4);
-	KUNIT_EXPECT_EQ(test, crig_get(c, "b"), 'b');
-	CRIG_OP(c, INCR, CRIG_KEY("n"), .delta = 5, .ttl_ns = 10);
-	KUNIT_EXPECT_GE(test, starve_write(c), 1);
-	KUNIT_EXPECT_GE(test, starve_write(c), 1);
-	KUNIT_EXPECT_EQ(test, c->reply.sum, 10);
+	for (i = 0; i < ARRAY_SIZE(keys); i++) {
+		op = (struct kshelf_cache_op){
+			KSHELF_CACHE_SET, CRIG_KEY(keys[i]), CRIG_SIZED('b', LONG_VALUE), .ttl_ns = 10,
+		};
+		KUNIT_EXPECT_GE(test, starve(test, &op, write_to_full_cache), 4);
+		op = (struct kshelf_cache_op){
+			KSHELF_CACHE_INCR, CRIG_KEY(keys[i]), .delta = 5, .ttl_ns = 10,
+		};
+		KUNIT_EXPECT_GE(test, starve(test, &op, write_to_full_cache), 1);
+	}
 }
 
 /* What it leaks shows when the payer's account closes, or to kmemleak. */
-static unsigned int starve_creation(struct kunit *test, const struct kshelf_core *core)
+static enum fate create(struct kunit *test, const void *core, unsigned int nth)
 {
 	struct kshelf_blueprint blueprint = {
 		.core = core, .name = "", .payer = RIG_PAYER, .gfp = RIG_GFP_ATOMIC,
 	};
 	struct kshelf_object *object;
-	unsigned int nth = 0;
+	enum fate fate;
 	u32 limit;
 
-	do {
-		rig_fail_allocation(test, ++nth);
-		object = kshelf_object_new(&blueprint, &limit);
-	} while (starved(test, PTR_ERR_OR_ZERO(object)));
-	kshelf_object_put(object);
-	return nth - 1;
+	rig_fail_allocation(test, nth);
+	object = kshelf_object_new(&blueprint, &limit);
+	fate = fate_of(test, PTR_ERR_OR_ZERO(object));
+	if (fate != REFUSED)
+		kshelf_object_put(object);
+	return fate;
 }
 
 static void creation_fails_cleanly(struct kunit *test)
 {
-	KUNIT_EXPECT_GE(test, starve_creation(test, &ksq_core), 2);
-	KUNIT_EXPECT_GE(test, starve_creation(test, &ksc_core), 3);
+	KUNIT_EXPECT_GE(test, starve(test, &ksq_core, create), 2);
+	KUNIT_EXPECT_GE(test, starve(test, &ksc_core, create), 3);
 }
 
 static void a_queue_at_its_budget_says_so_and_loses_nothing(struct kunit *test)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Gets race with sets, deletes, flushes and cleanup, while other keys come and go by the thousand
+ * Gets race with sets, deletes, flushes and cleanup, while other keys come and go in crowds
  * so that the table grows and shrinks. No get may return a value that is torn, expired, or older
  * than a write that had returned.
  */
@@ -14,7 +14,9 @@
 #define WRITERS		2
 #define READERS		2
 #define LONGEST_VALUE	9000
-#define CROWD		3000
+/* Crowds double up to this many times, so a slow kernel meets only the small ones. */
+#define FIRST_CROWD	150
+#define DOUBLINGS	5
 
 /* A test goes on until all of these are reached. */
 #define LEAST_TIME	KSHELF_SEC
@@ -109,8 +111,10 @@ static void flush(int self)
 /* The crowd comes, is all given a short TTL, and is left to the cleanup. */
 static void pass_crowd(int self)
 {
-	set_many(cache, &(struct bulk){ .count = CROWD });
-	set_many(cache, &(struct bulk){ .count = CROWD, .deadline = now_ns() + MOMENT });
+	size_t count = FIRST_CROWD << race->crowds % (DOUBLINGS + 1);
+
+	set_many(cache, &(struct bulk){ .count = count });
+	set_many(cache, &(struct bulk){ .count = count, .deadline = now_ns() + MOMENT });
 	await(cache_stats(cache).entries <= KEYS);
 	race->crowds++;
 }

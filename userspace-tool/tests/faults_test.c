@@ -90,10 +90,26 @@ static struct reference run_undisturbed(struct scene *scene, bool batched)
 	return reference;
 }
 
+/* A walk keeps the items that it had before the fault, and its next call gives the rest. */
+static bool walk_was_cut_short(struct scene *scene, const struct reference *reference, int result)
+{
+	if ((scene->command != KSHELF_IOC_LIST && scene->command != KSHELF_IOC_QUEUE_TENANTS) ||
+	    scene->arg.list.done)
+		return false;
+	expect_within(result, 1, reference->result - 1);
+	expect(result + issue(scene), reference->result);
+	expect_true(scene->arg.list.done);
+	return true;
+}
+
 /* A call that succeeds in spite of a fault has had its whole effect. */
 static void check_success(struct scene *scene, const struct reference *reference, int result)
 {
 	expect_text(take_snapshot(scene, false).text, reference->after.text);
+	if (walk_was_cut_short(scene, reference, result)) {
+		tally.absorbed++;
+		return;
+	}
 	if (outputs_of(scene) == reference->outputs && last_byte(scene) == reference->last_byte) {
 		expect(result, reference->result);
 		tally.absorbed++;
@@ -101,8 +117,6 @@ static void check_success(struct scene *scene, const struct reference *reference
 	}
 	/* Outputs may go missing only where it is too late to fail. */
 	expect_true(reference->changes);
-	print_message("outputs lost: %s on file %d, batched %d\n", scene->op->name,
-		      scene->op->target, scene->batched);
 	tally.outputs_lost++;
 }
 
@@ -174,6 +188,8 @@ static void fail_all(unsigned int traits, size_t key_len, size_t len)
 {
 	memset(&tally, 0, sizeof(tally));
 	allow_faults();
+	/* A slab's occasional new page would shift the count, and some faults would be skipped. */
+	write_file(FAULTS "fail_page_alloc/min-order", "99");
 	become(ALICE);
 	for_each_operation(op) {
 		if (traits && !(op->traits & traits))
