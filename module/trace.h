@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "object/object.h"
+#include "queue/internal.h"
 
 #define OBJECT_FIELDS	__field(uid_t, owner) __array(char, name, KSHELF_MAX_NAME + 1)
 #define OBJECT_ASSIGN	do {							\
@@ -17,27 +17,27 @@
 } while (0)
 
 DECLARE_EVENT_CLASS(kshelf_queue_entry,
-	TP_PROTO(const struct kshelf_object *object, u64 id, s64 priority, u32 tenant, u32 len),
-	TP_ARGS(object, id, priority, tenant, len),
+	TP_PROTO(const struct kshelf_object *object, const struct ksq_entry *queued),
+	TP_ARGS(object, queued),
 	TP_STRUCT__entry(OBJECT_FIELDS
 			 __field(u64, id)
 			 __field(s64, priority)
 			 __field(u32, tenant)
 			 __field(u32, len)),
 	TP_fast_assign(OBJECT_ASSIGN;
-		       __entry->id = id;
-		       __entry->priority = priority;
-		       __entry->tenant = tenant;
-		       __entry->len = len;),
+		       __entry->id = queued->id;
+		       __entry->priority = queued->priority;
+		       __entry->tenant = queued->tenant->id;
+		       __entry->len = queued->len;),
 	TP_printk("object=%u/%s id=%llu priority=%lld tenant=%u len=%u", __entry->owner,
 		  __entry->name, __entry->id, __entry->priority, __entry->tenant, __entry->len)
 );
 
 #define QUEUE_EVENT(name)								\
 	DEFINE_EVENT(kshelf_queue_entry, name,						\
-		     TP_PROTO(const struct kshelf_object *object, u64 id, s64 priority,	\
-			      u32 tenant, u32 len),					\
-		     TP_ARGS(object, id, priority, tenant, len))
+		     TP_PROTO(const struct kshelf_object *object,			\
+			      const struct ksq_entry *queued),				\
+		     TP_ARGS(object, queued))
 
 QUEUE_EVENT(kshelf_push);
 QUEUE_EVENT(kshelf_displace);

@@ -31,19 +31,20 @@ static int check(const struct kshelf_transfer *transfer, const struct kshelf_cac
 
 /* Checks the op and copies its key. Success needs a release_key(). */
 static int fetch_key(const struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-		     struct ksc_key *key, u8 short_key[SHORT_KEY])
+		     struct kshelf_gathered keys, struct ksc_key *key, u8 short_key[SHORT_KEY])
 {
+	const void *bytes = short_key;
 	int ret = check(transfer, op);
-	void *bytes = short_key;
 	u32 len = op->key_len;
 
-	if (ret)
+	if (unlikely(ret))
 		return ret;
 	if (unlikely(len > SHORT_KEY)) {
 		bytes = kshelf_key_dup(op->key, len);
 		if (IS_ERR(bytes))
 			return PTR_ERR(bytes);
-	} else if (copy_from_user(short_key, kshelf_user_ptr(op->key), len)) {
+	} else if (!kshelf_gathered_has(keys, op->key, len, &bytes) &&
+		   copy_from_user(short_key, kshelf_user_ptr(op->key), len)) {
 		return -EFAULT;
 	}
 	ksc_key_init(cache_of(transfer), key, bytes, len);
@@ -56,12 +57,25 @@ static void release_key(const struct ksc_key *key)
 		kfree(key->bytes);
 }
 
-/* A run's short values always fit the stage. */
+/* Of the leading ops with one code, which it counts in *@count. */
+static struct kshelf_gathered gather_keys(const struct kshelf_transfer *transfer,
+					  const struct kshelf_cache_op *ops, unsigned int *count)
+{
+	const struct kshelf_cache_op *last = ops, *end = ops + *count - 1;
+
+	while (last < end && last[1].code == ops->code)
+		last++;
+	*count = last - ops + 1;
+	if (last == ops)
+		return KSHELF_NOTHING_GATHERED;
+	return kshelf_gather(transfer->gather_room, ops->key, last->key + last->key_len);
+}
+
 static void aim(struct ksc_reader *reader, const struct kshelf_output *out)
 {
 	reader->room = kshelf_output_room(out);
 	reader->near = out->stage + out->staged;
-	reader->near_size = KSHELF_SHORT;
+	reader->near_size = min_t(u32, KSHELF_SHORT, out->stage_size - out->staged);
 }
 
 /* Passes on the value of a hit. It may still be staged afterwards. */
@@ -82,11 +96,12 @@ static int emit(struct kshelf_transfer *transfer, struct ksc_reader *reader,
 
 /* Returns -EFAULT if the buffer is bad. The op's own error goes in its reply. */
 static int get(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-	       struct ksc_reader *reader, struct kshelf_cache_reply *reply)
+	       struct kshelf_gathered keys, struct ksc_reader *reader,
+	       struct kshelf_cache_reply *reply)
 {
 	u8 short_key[SHORT_KEY] __uninitialized;
 	struct ksc_key key;
-	int ret = fetch_key(transfer, op, &key, short_key);
+	int ret = fetch_key(transfer, op, keys, &key, short_key);
 
 	if (likely(!ret)) {
 		aim(reader, &transfer->out);
@@ -101,6 +116,7 @@ static int get(struct kshelf_transfer *transfer, const struct kshelf_cache_op *o
 static int gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
 		struct kshelf_cache_reply *replies, unsigned int count)
 {
+	struct kshelf_gathered keys = gather_keys(transfer, ops, &count);
 	struct ksc_reader reader __uninitialized;
 	u32 used = transfer->out.used;
 	unsigned long tick = jiffies;
@@ -110,10 +126,10 @@ static int gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *
 	/* The gets share one exact reading of the clock, unless the run is held up. */
 	reader.now = KSHELF_CLOCK;
 	do {
-		ret = get(transfer, &ops[done], &reader, &replies[done]);
+		ret = get(transfer, &ops[done], keys, &reader, &replies[done]);
 		if (replies[done++].outcome.error && transfer->stop_on_error)
 			break;
-	} while (!ret && done < count && ops[done].code == KSHELF_CACHE_GET && jiffies == tick);
+	} while (!ret && done < count && jiffies == tick);
 
 	if (likely(!ret && !kshelf_output_flush(&transfer->out)))
 		return done;
@@ -196,7 +212,7 @@ static int set(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 	draft = ksc_draft(cache, key, op->len, KSHELF_GFP_USER, &reply->outcome.limit);
 	if (IS_ERR(draft))
 		return PTR_ERR(draft);
-	if (kshelf_value_in(ksc_value(draft), op->value)) {
+	if (kshelf_value_in(ksc_value(draft), op->value, KSHELF_NOTHING_GATHERED)) {
 		ksc_draft_free(cache, draft);
 		return -EFAULT;
 	}
@@ -204,12 +220,12 @@ static int set(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 }
 
 static int run_write_op(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-			struct kshelf_cache_reply *reply)
+			struct kshelf_gathered keys, struct kshelf_cache_reply *reply)
 {
 	struct kshelf_cache *cache = cache_of(transfer);
 	u8 short_key[SHORT_KEY] __uninitialized;
 	struct ksc_key key;
-	int ret = fetch_key(transfer, op, &key, short_key);
+	int ret = fetch_key(transfer, op, keys, &key, short_key);
 
 	if (ret)
 		return ret;
@@ -229,14 +245,10 @@ static int run_write_op(struct kshelf_transfer *transfer, const struct kshelf_ca
 	return ret;
 }
 
-static bool is_write(const struct kshelf_cache_op *op)
-{
-	return op->code != KSHELF_CACHE_GET && op->code != KSHELF_CACHE_CLAIM;
-}
-
 static int run_writes(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
 		      struct kshelf_cache_reply *replies, unsigned int count)
 {
+	struct kshelf_gathered keys = gather_keys(transfer, ops, &count);
 	unsigned int done = 0;
 	int error;
 
@@ -244,10 +256,9 @@ static int run_writes(struct kshelf_transfer *transfer, const struct kshelf_cach
 	if (!count)
 		return -EFAULT;
 	do {
-		error = run_write_op(transfer, &ops[done], &replies[done]);
+		error = run_write_op(transfer, &ops[done], keys, &replies[done]);
 		replies[done++].outcome.error = error;
-	} while (done < count && !(error && transfer->stop_on_error) && is_write(&ops[done]) &&
-		 !need_resched());
+	} while (done < count && !(error && transfer->stop_on_error) && !need_resched());
 
 	kshelf_publish(transfer, replies, REPLY_SIZE, done);
 	return done;
@@ -261,7 +272,7 @@ static noinline int run_claim(struct kshelf_transfer *transfer, const struct ksh
 	struct kshelf_cache *cache = cache_of(transfer);
 	u8 short_key[SHORT_KEY] __uninitialized;
 	struct ksc_key key;
-	int ret = fetch_key(transfer, op, &key, short_key);
+	int ret = fetch_key(transfer, op, KSHELF_NOTHING_GATHERED, &key, short_key);
 
 	if (ret)
 		return kshelf_refuse(transfer, &reply->outcome, REPLY_SIZE, ret);
@@ -301,43 +312,66 @@ static __flatten int run_several(struct kshelf_transfer *transfer, const void *o
 	return run(transfer, ops, replies, count);
 }
 
-static long call_with(struct kshelf_handle *handle, const struct kshelf_cache_call *call,
-		      void __user *arg, void *stage)
+static noinline __flatten long call_any(struct kshelf_handle *handle,
+					const struct kshelf_cache_call *call, void __user *arg,
+					void *stage)
 {
 	struct kshelf_cache_reply reply = {};
 	struct kshelf_transfer transfer;
 
 	return kshelf_call_begin(&transfer, handle, &call->call, stage, REPLY_SIZE) ?:
-	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, 1), &reply.outcome, arg);
-}
-
-static noinline __flatten long call_any(struct kshelf_handle *handle,
-					const struct kshelf_cache_call *call, void __user *arg,
-					void *stage)
-{
-	return call_with(handle, call, arg, stage);
+	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, 1), &reply.outcome,
+			       arg);
 }
 
 /*
- * The plain get runs the same code as any other call. Spelling out what is
- * constant in it lets the compiler drop all that it cannot reach.
+ * The plain get and set take the same steps as any other. With all but their
+ * arguments constant, the compiler drops whatever they cannot reach.
  */
+static long get_plainly(struct kshelf_handle *handle, const struct kshelf_cache_call *given,
+			void *stage)
+{
+	const struct kshelf_cache_op op = {
+		.code = KSHELF_CACHE_GET, .key = given->op.key, .key_len = given->op.key_len,
+	};
+	const struct kshelf_call call = {
+		.buffer = given->call.buffer, .buffer_size = given->call.buffer_size,
+	};
+	struct kshelf_cache_reply reply = {};
+	struct kshelf_transfer transfer;
+
+	return kshelf_call_begin(&transfer, handle, &call, stage, REPLY_SIZE) ?:
+	       kshelf_call_end(&transfer, gets(&transfer, &op, &reply, 1), &reply.outcome, NULL);
+}
+
+static long set_plainly(struct kshelf_handle *handle, const struct kshelf_cache_op *given)
+{
+	const struct kshelf_cache_op op = {
+		.code = KSHELF_CACHE_SET, .len = given->len, .value = given->value,
+		.key = given->key, .key_len = given->key_len, .ttl_ns = given->ttl_ns,
+	};
+	struct kshelf_transfer transfer = { .handle = handle };
+	struct kshelf_cache_reply reply = {};
+
+	return run_write_op(&transfer, &op, KSHELF_NOTHING_GATHERED, &reply);
+}
+
 __flatten long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_cache_call call __uninitialized;
 	u8 stage[KSHELF_SHORT] __uninitialized;
 	int ret = kshelf_arg_in(&call, sizeof(call), arg);
 
-	if (ret)
+	if (unlikely(ret))
 		return ret;
-	if (!kshelf_call_is_plain(&call.call) || call.op.code != KSHELF_CACHE_GET ||
-	    call.op.flags || call.op.pad)
+	if (call.call.reply_size | call.call.pad | call.op.flags | call.op.pad || call.call.wait_ns)
 		return call_any(handle, &call, arg, stage);
 
-	return call_with(handle, &(struct kshelf_cache_call){
-		.call = { .buffer = call.call.buffer, .buffer_size = call.call.buffer_size },
-		.op = { .code = KSHELF_CACHE_GET, .key = call.op.key, .key_len = call.op.key_len },
-	}, arg, stage);
+	if (call.op.code == KSHELF_CACHE_GET)
+		return get_plainly(handle, &call, stage);
+	if (call.op.code == KSHELF_CACHE_SET)
+		return set_plainly(handle, &call.op);
+	return call_any(handle, &call, arg, stage);
 }
 
 long kshelf_cache_batch(struct kshelf_handle *handle, void __user *arg)

@@ -22,13 +22,25 @@
  */
 #define KSHELF_SHORT	256
 
+/* No more than a page, so gathering touches only pages that the ops name. */
+#define KSHELF_GATHER	4096
+
+/* A run's keys or values, copied at once because they lie close together. */
+struct kshelf_gathered {
+	const void *bytes;
+	u64 start;
+	u64 len;
+};
+
+#define KSHELF_NOTHING_GATHERED	((struct kshelf_gathered){})
+
 /* The caller's buffer, which takes values back to back. */
 struct kshelf_output {
 	void __user *buffer;
 	u32 size;
 	u32 used;		/* with what is staged */
 	u32 staged;
-	u32 stage_size;		/* at least KSHELF_SHORT */
+	u32 stage_size;
 	void *stage;
 };
 
@@ -76,15 +88,42 @@ static __always_inline void kshelf_arg_report(void __user *to, const void *from,
 	kshelf_arg_out(to, from, size);
 }
 
-static inline int kshelf_value_in(struct kshelf_value value, u64 address)
+/* Tries to copy the user's bytes from @start to @end into @room, which has KSHELF_GATHER. */
+static inline struct kshelf_gathered kshelf_gather(void *room, u64 start, u64 end)
+{
+	u64 len = end - start;
+
+	if (end < start || len > KSHELF_GATHER || copy_from_user(room, kshelf_user_ptr(start), len))
+		return KSHELF_NOTHING_GATHERED;
+	return (struct kshelf_gathered){ room, start, len };
+}
+
+/* Whether the @len bytes at @address are among them. Then they are at *@bytes. */
+static inline bool kshelf_gathered_has(struct kshelf_gathered gathered, u64 address, u32 len,
+				       const void **bytes)
+{
+	u64 offset = address - gathered.start;
+
+	if (offset >= gathered.len || offset + len > gathered.len)
+		return false;
+	*bytes = gathered.bytes + offset;
+	return true;
+}
+
+static inline int kshelf_value_in(struct kshelf_value value, u64 address,
+				  struct kshelf_gathered gathered)
 {
 	u8 bounce[KSHELF_SHORT] __uninitialized;
+	const void *bytes = bounce;
 
-	if (value.len > sizeof(bounce))
-		return kshelf_long_value_in(value, kshelf_user_ptr(address));
-	if (copy_from_user(bounce, kshelf_user_ptr(address), value.len))
-		return -EFAULT;
-	memcpy(value.area, bounce, value.len);
+	static_assert(KSHELF_GATHER <= KSHELF_PIECE);
+	if (!kshelf_gathered_has(gathered, address, value.len, &bytes)) {
+		if (unlikely(value.len > sizeof(bounce)))
+			return kshelf_long_value_in(value, kshelf_user_ptr(address));
+		if (copy_from_user(bounce, kshelf_user_ptr(address), value.len))
+			return -EFAULT;
+	}
+	memcpy(value.area, bytes, value.len);
 	return 0;
 }
 

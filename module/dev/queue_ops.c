@@ -57,30 +57,35 @@ static void put_entries(struct kshelf_queue *queue, struct ksq_entry **entries, 
 	}
 }
 
-/* Pushes go together while they are valid and their copies stay small. */
-static unsigned int leading_pushes(const struct kshelf_transfer *transfer,
-				   const struct kshelf_queue_op *ops, unsigned int count)
+/* Pushes go together while they are valid, need the same rights, and their copies stay small. */
+static unsigned int leading_pushes(const struct kshelf_queue_op *ops, unsigned int count)
 {
-	unsigned int run = 1;
+	const struct kshelf_queue_op *op = ops + 1;
 
 	if (ops->flags & KSHELF_PUSH_TAKE_VICTIM)
 		return 1;
-	while (run < count && ops[run].code == KSHELF_QUEUE_PUSH && ops[run].len <= KSHELF_PIECE &&
-	       !(ops[run].flags & KSHELF_PUSH_TAKE_VICTIM) && !check(transfer, &ops[run]))
-		run++;
-	return run;
+	while (op < ops + count && op->code == KSHELF_QUEUE_PUSH && op->flags == ops->flags &&
+	       op->len <= KSHELF_PIECE && !ksq_check(op, KSHELF_CLOCK))
+		op++;
+	return op - ops;
 }
 
 /* Returns how many leading drafts it has made and filled; if none, @failure says why. */
-static unsigned int copy_drafts(struct kshelf_queue *queue, const struct kshelf_queue_op *ops,
-				struct ksq_entry **drafts, unsigned int count,
-				struct kshelf_outcome *failure)
+static unsigned int copy_drafts(const struct kshelf_transfer *transfer,
+				const struct kshelf_queue_op *ops, struct ksq_entry **drafts,
+				unsigned int count, struct kshelf_outcome *failure)
 {
+	struct kshelf_queue *queue = queue_of(transfer);
+	struct kshelf_gathered values = KSHELF_NOTHING_GATHERED;
 	unsigned int filled;
 
+	if (count > 1)
+		values = kshelf_gather(transfer->gather_room, ops->value,
+				       ops[count - 1].value + ops[count - 1].len);
 	count = ksq_draft(queue, ops, drafts, count, KSHELF_GFP_USER, failure);
 	for (filled = 0; filled < count; filled++) {
-		if (unlikely(kshelf_value_in(ksq_value(drafts[filled]), ops[filled].value))) {
+		if (unlikely(kshelf_value_in(ksq_value(drafts[filled]), ops[filled].value,
+					     values))) {
 			put_entries(queue, drafts + filled, count - filled);
 			if (!filled)
 				failure->error = -EFAULT;
@@ -111,14 +116,14 @@ static int run_pushes(struct kshelf_transfer *transfer, const struct kshelf_queu
 	struct ksq_call call = call_for(transfer, &waiter);
 	int done;
 
-	count = kshelf_provable_replies(transfer, leading_pushes(transfer, ops, count));
+	count = kshelf_provable_replies(transfer, leading_pushes(ops, count));
 	if (!count)
 		return -EFAULT;
 	if (wants_victim &&
 	    fault_in_writeable(out->buffer + out->used, min_t(u32, call.room, KSHELF_MAX_VALUE)))
 		return kshelf_refuse(transfer, &replies->outcome, REPLY_SIZE, -EFAULT);
 
-	count = copy_drafts(queue, ops, entries, count, &replies->outcome);
+	count = copy_drafts(transfer, ops, entries, count, &replies->outcome);
 	if (unlikely(!count))
 		return kshelf_publish(transfer, replies, REPLY_SIZE, 1) ?: 1;
 
@@ -140,16 +145,21 @@ static int run_pushes(struct kshelf_transfer *transfer, const struct kshelf_queu
 static int copy_values(struct kshelf_output *out, struct ksq_entry **entries,
 		       struct kshelf_queue_reply *replies, unsigned int count)
 {
+	/* A copy, which stays in registers. A failure leaves the original as it was. */
+	struct kshelf_output filling = *out;
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {
-		if (!entries[i])
+		if (unlikely(!entries[i]))
 			continue;
-		replies[i].outcome.offset = out->used;
-		if (kshelf_value_out(out, ksq_value(entries[i])))
+		replies[i].outcome.offset = filling.used;
+		if (kshelf_value_out(&filling, ksq_value(entries[i])))
 			return -EFAULT;
 	}
-	return kshelf_output_flush(out);
+	if (kshelf_output_flush(&filling))
+		return -EFAULT;
+	out->used = filling.used;
+	return 0;
 }
 
 /* Commits only what has reached the caller whole, reply and all. Otherwise -EFAULT. */
@@ -160,12 +170,16 @@ static int deliver(struct kshelf_transfer *transfer, const struct kshelf_queue_o
 	struct kshelf_queue *queue = queue_of(transfer);
 	struct ksq_waiter waiter __uninitialized;
 	struct ksq_call call = call_for(transfer, &waiter);
+	u64 wait_ns = transfer->wait_ns;
 	u32 used = transfer->out.used;
 	int ret;
 
 	count = ksq_take(queue, &call, ops, entries, replies, count);
-	if (count == KSQ_BLOCKED) {
-		ret = ksq_wait(queue, &waiter, &transfer->wait_ns);
+	if (wait_ns && count == KSQ_BLOCKED) {
+		u64 left = wait_ns;
+
+		ret = ksq_wait(queue, &waiter, &left);
+		transfer->wait_ns = left;
 		if (ret)
 			return ret;
 		count = 1;
@@ -204,7 +218,7 @@ static int run_takes(struct kshelf_transfer *transfer, const struct kshelf_queue
 	unsigned int run = 1;
 	int ret;
 
-	while (run < count && ops[run].code == ops->code && !check(transfer, &ops[run]))
+	while (run < count && ops[run].code == ops->code && !ksq_check(&ops[run], KSHELF_CLOCK))
 		run++;
 
 	ret = deliver(transfer, ops, replies, entries, run);
@@ -256,14 +270,6 @@ static int run(struct kshelf_transfer *transfer, const struct kshelf_queue_op *o
 	return run_update(transfer, ops, replies);
 }
 
-static int run_single(struct kshelf_transfer *transfer, const void *op, void *reply,
-		      unsigned int count)
-{
-	struct ksq_entry *entry __uninitialized;
-
-	return run(transfer, op, reply, &entry, 1);
-}
-
 static __flatten int run_several(struct kshelf_transfer *transfer, const void *ops, void *replies,
 				 unsigned int count)
 {
@@ -272,48 +278,77 @@ static __flatten int run_several(struct kshelf_transfer *transfer, const void *o
 	return run(transfer, ops, replies, entries, count);
 }
 
-static long call_with(struct kshelf_handle *handle, const struct kshelf_queue_call *call,
-		      void __user *arg, void *stage)
-{
-	struct kshelf_queue_reply reply = {};
-	struct kshelf_transfer transfer;
-
-	return kshelf_call_begin(&transfer, handle, &call->call, stage, REPLY_SIZE) ?:
-	       kshelf_call_end(&transfer, run_single(&transfer, &call->op, &reply, 1),
-			       &reply.outcome, arg);
-}
-
 static noinline __flatten long call_any(struct kshelf_handle *handle,
 					const struct kshelf_queue_call *call, void __user *arg,
 					void *stage)
 {
-	return call_with(handle, call, arg, stage);
+	struct ksq_entry *entry __uninitialized;
+	struct kshelf_queue_reply reply = {};
+	struct kshelf_transfer transfer;
+
+	return kshelf_call_begin(&transfer, handle, &call->call, stage, REPLY_SIZE) ?:
+	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, &entry, 1),
+			       &reply.outcome, arg);
 }
 
 /*
- * The plain push and pop run the same code as any other call. Spelling out what
- * is constant in them lets the compiler drop all that they cannot reach.
+ * The plain push and pop take the same steps as any other. With all but their
+ * arguments constant, the compiler drops whatever they cannot reach.
  */
+static long push_plainly(struct kshelf_handle *handle, const struct kshelf_queue_op *given)
+{
+	const struct kshelf_queue_op op = {
+		KSHELF_QUEUE_PUSH, 0, given->len, given->value, given->priority,
+	};
+	struct kshelf_transfer transfer = { .handle = handle };
+	struct kshelf_queue *queue = queue_of(&transfer);
+	struct kshelf_queue_reply reply = {};
+	int ret = check(&transfer, &op);
+	struct ksq_entry *draft;
+	struct ksq_call call;
+
+	if (unlikely(ret || !copy_drafts(&transfer, &op, &draft, 1, &reply.outcome)))
+		return ret ?: reply.outcome.error;
+	call = call_for(&transfer, NULL);
+	ksq_push(queue, &call, &op, &draft, &reply, 1);
+	put_entries(queue, &draft, 1);
+	return reply.outcome.error;
+}
+
+static long pop_plainly(struct kshelf_handle *handle, const struct kshelf_call *given, u64 wait_ns,
+			void __user *arg, void *stage)
+{
+	static const struct kshelf_queue_op op = { .code = KSHELF_QUEUE_POP };
+	const struct kshelf_call call = {
+		.buffer = given->buffer, .buffer_size = given->buffer_size, .wait_ns = wait_ns,
+	};
+	struct kshelf_queue_reply reply = {};
+	struct kshelf_transfer transfer;
+	struct ksq_entry *entry;
+
+	return kshelf_call_begin(&transfer, handle, &call, stage, REPLY_SIZE) ?:
+	       check(&transfer, &op) ?:
+	       kshelf_call_end(&transfer, deliver(&transfer, &op, &reply, &entry, 1),
+			       &reply.outcome, arg);
+}
+
 __flatten long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_queue_call call __uninitialized;
 	u8 stage[KSHELF_SHORT] __uninitialized;
 	int ret = kshelf_arg_in(&call, sizeof(call), arg);
 
-	if (ret)
+	if (unlikely(ret))
 		return ret;
-	if (!kshelf_call_is_plain(&call.call) || call.op.flags || call.op.pad)
+	if (call.call.reply_size | call.call.pad | call.op.flags | call.op.pad)
 		return call_any(handle, &call, arg, stage);
 
+	if (call.op.code == KSHELF_QUEUE_POP && !call.call.wait_ns)
+		return pop_plainly(handle, &call.call, 0, arg, stage);
 	if (call.op.code == KSHELF_QUEUE_POP)
-		return call_with(handle, &(struct kshelf_queue_call){
-			.call = { .buffer = call.call.buffer, .buffer_size = call.call.buffer_size },
-			.op.code = KSHELF_QUEUE_POP,
-		}, arg, stage);
-	if (call.op.code == KSHELF_QUEUE_PUSH && !call.op.delay_ns)
-		return call_with(handle, &(struct kshelf_queue_call){
-			.op = { KSHELF_QUEUE_PUSH, 0, call.op.len, call.op.value, call.op.priority },
-		}, arg, stage);
+		return pop_plainly(handle, &call.call, call.call.wait_ns, arg, stage);
+	if (call.op.code == KSHELF_QUEUE_PUSH && !(call.op.delay_ns | call.call.wait_ns))
+		return push_plainly(handle, &call.op);
 	return call_any(handle, &call, arg, stage);
 }
 

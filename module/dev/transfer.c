@@ -17,8 +17,11 @@ struct scratch {
 		struct kshelf_queue_reply queue[KSHELF_RUN];
 		struct kshelf_cache_reply cache[KSHELF_RUN];
 	} replies;
-	u8 stage[KSHELF_RUN * KSHELF_SHORT];
+	u8 gather_room[KSHELF_GATHER];
+	u8 stage[5 * SZ_1K];
 };
+
+static_assert(sizeof(struct scratch) == SZ_16K);
 
 struct batch {
 	struct kshelf_batch arg;
@@ -47,17 +50,15 @@ long kshelf_restart(u64 __user *wait_ns, u64 left)
 	return kshelf_arg_out(wait_ns, &left, sizeof(left)) ?: -ERESTARTSYS;
 }
 
-int kshelf_publish_each(const struct kshelf_transfer *transfer, const void *replies, size_t size,
+int kshelf_publish_each(void __user *to, size_t stride, const void *replies, size_t size,
 			unsigned int count)
 {
-	size_t stride = transfer->reply_size;
 	unsigned int i;
 
 	if (stride == size)
-		return kshelf_arg_out(transfer->replies, replies, count * size);
+		return kshelf_arg_out(to, replies, count * size);
 	for (i = 0; i < count; i++) {
-		if (kshelf_copy_out_sized(transfer->replies + i * stride, stride, replies + i * size,
-					  size))
+		if (kshelf_copy_out_sized(to + i * stride, stride, replies + i * size, size))
 			return -EFAULT;
 	}
 	return 0;
@@ -116,6 +117,7 @@ static int run_all(struct batch *batch)
 			.stage = batch->scratch->stage,
 			.stage_size = sizeof(batch->scratch->stage),
 		},
+		.gather_room = batch->scratch->gather_room,
 		.replies = kshelf_user_ptr(batch->arg.replies),
 		.reply_size = batch->arg.reply_size,
 		.stop_on_error = batch->arg.flags & KSHELF_BATCH_STOP_ON_ERROR,

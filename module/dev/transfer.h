@@ -15,6 +15,7 @@
 struct kshelf_transfer {
 	struct kshelf_handle *handle;
 	struct kshelf_output out;
+	void *gather_room;	/* of a batch */
 	void __user *replies;	/* for the next op */
 	u32 reply_size;		/* 0 if the caller wants none */
 	bool stop_on_error;
@@ -31,7 +32,7 @@ typedef int kshelf_run_fn(struct kshelf_transfer *transfer, const void *ops, voi
 long kshelf_run_batch(struct kshelf_handle *handle, void __user *arg, kshelf_run_fn *run,
 		      size_t op_size, size_t reply_size);
 long kshelf_restart(u64 __user *wait_ns, u64 left);
-int kshelf_publish_each(const struct kshelf_transfer *transfer, const void *replies, size_t size,
+int kshelf_publish_each(void __user *to, size_t stride, const void *replies, size_t size,
 			unsigned int count);
 void kshelf_scratch_exit(void);
 
@@ -52,7 +53,7 @@ static __always_inline int kshelf_publish(const struct kshelf_transfer *transfer
 		return 0;
 	if (count == 1 && transfer->reply_size == size)
 		return kshelf_arg_out(transfer->replies, replies, size);
-	return kshelf_publish_each(transfer, replies, size, count);
+	return kshelf_publish_each(transfer->replies, transfer->reply_size, replies, size, count);
 }
 
 /* For a run of one op that has changed nothing. */
@@ -61,12 +62,6 @@ static __always_inline int kshelf_refuse(const struct kshelf_transfer *transfer,
 {
 	reply->error = error;
 	return kshelf_publish(transfer, reply, size, 1) ?: 1;
-}
-
-/* Whether a single call wants no reply and does not wait. */
-static inline bool kshelf_call_is_plain(const struct kshelf_call *call)
-{
-	return !(call->reply_size | call->pad | call->wait_ns);
 }
 
 /* Sets up for the one op that follows @call. @stage has KSHELF_SHORT bytes. */

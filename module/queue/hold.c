@@ -3,6 +3,7 @@
 #include "internal.h"
 
 noinline int ksq_catch_up(struct kshelf_queue *queue, u64 now, gfp_t gfp)
+	__must_hold(&queue->object.lock)
 {
 	for (;;) {
 		if (queue->object.removed)
@@ -38,6 +39,7 @@ noinline void ksq_unlock_slow(struct kshelf_queue *queue)
 
 /* Sleeps between one hold and the next. */
 noinline void ksq_yield(struct kshelf_queue *queue, u64 now)
+	__must_hold(&queue->object.lock)
 {
 	ksq_unlock(queue);
 	cond_resched();

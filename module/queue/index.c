@@ -18,25 +18,37 @@ static bool id_before(struct rb_node *a, const struct rb_node *b)
 	return indexed(a)->id < indexed(b)->id;
 }
 
+void ksq_index_init(struct kshelf_queue *queue)
+{
+	hlist_add_head(&queue->unindexed_end, &queue->unindexed);
+}
+
+static struct ksq_entry *first_unindexed(struct kshelf_queue *queue)
+{
+	struct hlist_node *first = queue->unindexed.first;
+
+	return first == &queue->unindexed_end ? NULL : hlist_entry(first, struct ksq_entry, id_link);
+}
+
 void ksq_index_add(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
 	entry->indexed = false;
-	list_add_tail(&entry->id_link, &queue->unindexed);
+	hlist_add_before(&entry->id_link, &queue->unindexed_end);
 }
 
 void ksq_index_remove(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
-	if (entry->indexed)
+	if (unlikely(entry->indexed))
 		rb_erase(&entry->id_node, &queue->by_id);
 	else
-		list_del(&entry->id_link);
+		__hlist_del(&entry->id_link);
 }
 
 void ksq_index_promote(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
 	if (entry->indexed)
 		return;
-	list_del(&entry->id_link);
+	__hlist_del(&entry->id_link);
 	entry->indexed = true;
 	rb_add(&entry->id_node, &queue->by_id, id_before);
 }
@@ -77,7 +89,7 @@ struct ksq_entry *ksq_index_ceiling(struct kshelf_queue *queue, u64 id)
 		if (queue->work_left <= 0)
 			return ERR_PTR(-EAGAIN);
 		queue->work_left--;
-		listed = list_first_entry_or_null(&queue->unindexed, struct ksq_entry, id_link);
+		listed = first_unindexed(queue);
 		if (!listed || listed->id >= id)
 			break;
 		ksq_index_promote(queue, listed);

@@ -8,7 +8,7 @@
 struct ksq_tenant {
 	struct rb_node node;
 	u32 id;
-	u64 refs;		/* its entries in any state, and its waiters */
+	u64 refs;		/* its dead entries and its waiters */
 	u64 entries;		/* these two leave the dead out */
 	u64 bytes;
 	u64 refused_full;
@@ -44,7 +44,8 @@ struct kshelf_queue {
 	struct list_head dead;		/* oldest first */
 	struct rb_root_cached timers;
 	struct rb_root by_id;
-	struct list_head unindexed;	/* by id */
+	struct hlist_head unindexed;	/* by id */
+	struct hlist_node unindexed_end;
 
 	struct rb_root tenants;
 	struct ksq_tenant *recent_tenant;
@@ -68,6 +69,7 @@ struct kshelf_queue {
 
 	u64 stock_due;
 	size_t stock_bytes;
+	struct ksq_entry *spare;	/* set under the lock, and taken without it */
 	struct ksq_entry *stock[KSHELF_BLOB_CLASSES];
 };
 
@@ -89,6 +91,7 @@ struct ksq_entry *ksq_order_best(const struct ksq_order *order);
 struct ksq_entry *ksq_order_worst(const struct ksq_order *order);
 
 /* index.c */
+void ksq_index_init(struct kshelf_queue *queue);
 void ksq_index_add(struct kshelf_queue *queue, struct ksq_entry *entry);
 void ksq_index_remove(struct kshelf_queue *queue, struct ksq_entry *entry);
 void ksq_index_promote(struct kshelf_queue *queue, struct ksq_entry *entry);
@@ -98,15 +101,21 @@ struct ksq_entry *ksq_index_ceiling(struct kshelf_queue *queue, u64 id);
 /* state.c */
 void ksq_admit(struct kshelf_queue *queue, struct ksq_entry *entry);
 void ksq_enter(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state, u64 until);
-void ksq_leave(struct kshelf_queue *queue, struct ksq_entry *entry);
+void ksq_leave_state(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state);
 void ksq_drop(struct kshelf_queue *queue, struct ksq_entry *entry);
 void ksq_offer(struct kshelf_queue *queue, struct ksq_entry *entry, u64 delay);
 bool ksq_return(struct kshelf_queue *queue, struct ksq_entry *entry, u64 delay);
 void ksq_retry(struct kshelf_queue *queue, struct ksq_entry *entry);
 bool ksq_run_timers(struct kshelf_queue *queue, int work_to_keep);
 
+static inline void ksq_leave(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	ksq_leave_state(queue, entry, entry->state);
+}
+
 /* stock.c */
 void ksq_recycle(struct kshelf_queue *queue, struct ksq_entry *entry);
+void ksq_restock_spare(struct kshelf_queue *queue, u32 len);
 size_t ksq_footprint(const struct ksq_entry *entry);
 /* These two without the lock */
 void ksq_free_entries(struct kshelf_queue *queue, struct ksq_entry *first);
@@ -115,7 +124,7 @@ void ksq_stock_expire(struct kshelf_queue *queue, u64 now);
 /* tenant.c */
 struct ksq_tenant *ksq_tenant_find(struct kshelf_queue *queue, u32 id);
 struct ksq_tenant *ksq_tenant_add(struct kshelf_queue *queue, u32 id, u64 now, gfp_t gfp,
-				  u32 *limit);
+				  u32 *limit) __must_hold(&queue->object.lock);
 void ksq_tenants_free(struct kshelf_queue *queue);
 
 /* push.c, take.c and wait.c */
@@ -131,9 +140,9 @@ void ksq_serve_waiters(struct kshelf_queue *queue);
 bool ksq_deep_scan(struct kshelf_queue *queue);
 
 /* hold.c */
-int ksq_catch_up(struct kshelf_queue *queue, u64 now, gfp_t gfp);
+int ksq_catch_up(struct kshelf_queue *queue, u64 now, gfp_t gfp) __must_hold(&queue->object.lock);
 void ksq_unlock_slow(struct kshelf_queue *queue) __releases(&queue->object.lock);
-void ksq_yield(struct kshelf_queue *queue, u64 now);
+void ksq_yield(struct kshelf_queue *queue, u64 now) __must_hold(&queue->object.lock);
 
 /* For work that is right whether or not timers are due. */
 static inline void ksq_lock(struct kshelf_queue *queue, u64 now)
@@ -179,6 +188,8 @@ static inline void ksq_room_changed(struct kshelf_queue *queue)
 static inline const struct kshelf_quota *ksq_quota_for(const struct kshelf_queue *queue,
 						       const struct ksq_tenant *tenant, u32 field)
 {
+	if (likely(!(tenant->quota.fields | queue->default_quota.fields)))
+		return NULL;
 	if (tenant->quota.fields & field)
 		return &tenant->quota;
 	return queue->default_quota.fields & field ? &queue->default_quota : NULL;
@@ -197,11 +208,8 @@ static inline bool ksq_priority_allowed(const struct kshelf_queue *queue,
 static inline u32 ksq_quota_broken(const struct kshelf_queue *queue,
 				   const struct ksq_tenant *tenant, u64 cost)
 {
-	const struct kshelf_quota *quota;
+	const struct kshelf_quota *quota = ksq_quota_for(queue, tenant, KSHELF_QUOTA_ENTRIES);
 
-	if (likely(!(tenant->quota.fields | queue->default_quota.fields)))
-		return 0;
-	quota = ksq_quota_for(queue, tenant, KSHELF_QUOTA_ENTRIES);
 	if (quota && tenant->entries >= quota->entries)
 		return KSHELF_LIMIT_QUOTA_ENTRIES;
 	quota = ksq_quota_for(queue, tenant, KSHELF_QUOTA_BYTES);

@@ -71,7 +71,7 @@ void ksq_order_remove(struct ksq_order *order, struct ksq_entry *entry)
 {
 	struct ksq_entry *next;
 
-	if (entry->order_place == STRAY) {
+	if (unlikely(entry->order_place == STRAY)) {
 		rb_erase_cached(&entry->order_node, plain_tree(order, entry));
 		return;
 	}
@@ -93,7 +93,7 @@ struct ksq_entry *ksq_order_best(const struct ksq_order *order)
 	struct ksq_entry *head = entry_of(rb_first_cached(&order->chains));
 	struct ksq_entry *stray = entry_of(rb_first_cached(&order->strays));
 
-	return stray && (!head || leaves_before(stray, head)) ? stray : head;
+	return unlikely(stray) && (!head || leaves_before(stray, head)) ? stray : head;
 }
 
 static struct ksq_entry *later_of(struct ksq_entry *a, struct ksq_entry *b)

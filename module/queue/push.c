@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Admission. */
 #include "internal.h"
+#include "../compat.h"
 #include "../trace.h"
 
 static bool born_expired(const struct kshelf_queue_op *op)
@@ -50,21 +51,26 @@ static int decide(struct kshelf_queue *queue, const struct ksq_call *call,
 		  struct kshelf_outcome *outcome, struct ksq_entry **victim)
 {
 	u64 cost = ksq_cost(op->len);
+	u32 limit;
 
-	if (queue->sealed)
+	if (unlikely(queue->sealed))
 		return -EPIPE;
-	if (cost > queue->object.max_bytes) {
+	if (unlikely(cost > queue->object.max_bytes)) {
 		outcome->limit = KSHELF_LIMIT_MAX_BYTES;
 		return -EMSGSIZE;
 	}
-	if (!ksq_priority_allowed(queue, call->client, tenant, op->priority))
+	if (unlikely(!ksq_priority_allowed(queue, call->client, tenant, op->priority)))
 		return -EPERM;
-	outcome->limit = ksq_quota_broken(queue, tenant, cost);
-	if (outcome->limit)
+	limit = ksq_quota_broken(queue, tenant, cost);
+	if (unlikely(limit)) {
+		outcome->limit = limit;
 		return -EDQUOT;
-	outcome->limit = kshelf_limit_broken(&queue->object, queue->entries + 1,
-					     queue->bytes + cost);
-	return outcome->limit ? choose_victim(queue, call, op, outcome, victim) : 0;
+	}
+	limit = kshelf_limit_broken(&queue->object, queue->entries + 1, queue->bytes + cost);
+	if (likely(!limit))
+		return 0;
+	outcome->limit = limit;
+	return choose_victim(queue, call, op, outcome, victim);
 }
 
 /* Returns the victim, with a reference, if the pusher wants its value. */
@@ -76,8 +82,7 @@ static struct ksq_entry *displace(struct kshelf_queue *queue, const struct kshel
 	reply->victim_id = victim->id;
 	reply->priority = victim->priority;
 	reply->tenant = victim->tenant->id;
-	trace_kshelf_displace(&queue->object, victim->id, victim->priority, reply->tenant,
-			      victim->len);
+	trace_kshelf_displace(&queue->object, victim);
 	if (wanted)
 		refcount_inc(&victim->refs);
 
@@ -119,20 +124,20 @@ static void accept(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
 
 	*slot = victim ? displace(queue, op, victim, reply) : NULL;
 
+	entry->pushed_at = kshelf_now(&queue->now);
 	entry->id = ++queue->last_id;
+	reply->id = entry->id;
 	entry->sequence = ++queue->last_sequence;
 	entry->priority = op->priority;
 	entry->tenant = tenant;
-	entry->pushed_at = kshelf_now(&queue->now);
 	entry->expires = KSHELF_FOREVER;
 	entry->token = 0;
 	entry->attempts = 0;
 	entry->status = 0;
-	reply->id = entry->id;
 	queue->counts.pushed++;
-	trace_kshelf_push(&queue->object, entry->id, entry->priority, tenant->id, entry->len);
+	trace_kshelf_push(&queue->object, entry);
 
-	if (op->flags || op->delay_ns) {
+	if (unlikely(op->flags || op->delay_ns)) {
 		accept_unusual(queue, op, entry);
 	} else {
 		ksq_admit(queue, entry);
@@ -216,19 +221,21 @@ int ksq_retry_push(struct kshelf_queue *queue, struct ksq_waiter *waiter)
 	return 0;
 }
 
-static struct ksq_tenant *tenant_for(struct kshelf_queue *queue, const struct ksq_call *call,
-				     const struct kshelf_queue_op *op, struct kshelf_outcome *outcome)
+static int tenant_for(struct kshelf_queue *queue, const struct ksq_call *call,
+		      const struct kshelf_queue_op *op, struct kshelf_outcome *outcome,
+		      struct ksq_tenant **tenant)
 {
-	u32 id = op->flags & KSHELF_PUSH_TENANT ? op->tenant : call->client->tenant;
-	struct ksq_tenant *tenant = queue->recent_tenant;
-	u32 limit = 0;
+	u32 id = unlikely(op->flags & KSHELF_PUSH_TENANT) ? op->tenant : call->client->tenant;
+	u32 limit __uninitialized;
 
-	if (likely(tenant && tenant->id == id))
-		return tenant;
-	tenant = ksq_tenant_find(queue, id) ?:
-		 ksq_tenant_add(queue, id, call->now, call->gfp, &limit);
+	*tenant = queue->recent_tenant;
+	if (likely(*tenant && (*tenant)->id == id))
+		return 0;
+	limit = 0;
+	*tenant = ksq_tenant_find(queue, id) ?:
+		  ksq_tenant_add(queue, id, call->now, call->gfp, &limit);
 	outcome->limit = limit;
-	return tenant;
+	return PTR_ERR_OR_ZERO(*tenant);
 }
 
 /*
@@ -240,6 +247,7 @@ unsigned int ksq_push(struct kshelf_queue *queue, struct ksq_call *call,
 		      const struct kshelf_queue_op *ops, struct ksq_entry **entries,
 		      struct kshelf_queue_reply *replies, unsigned int count)
 {
+	bool may_wait = call->waiter;
 	unsigned int done = 0;
 	int ret;
 
@@ -248,12 +256,12 @@ unsigned int ksq_push(struct kshelf_queue *queue, struct ksq_call *call,
 	while (!ret && done < count) {
 		const struct kshelf_queue_op *op = &ops[done];
 		struct kshelf_queue_reply *reply = &replies[done];
-		struct ksq_tenant *tenant = tenant_for(queue, call, op, &reply->outcome);
 		struct ksq_entry *victim = NULL;
+		struct ksq_tenant *tenant;
 		int error;
 
-		ret = PTR_ERR_OR_ZERO(tenant);
-		if (ret)
+		ret = tenant_for(queue, call, op, &reply->outcome, &tenant);
+		if (unlikely(ret))
 			break;
 
 		queue->work_left--;
@@ -264,7 +272,7 @@ unsigned int ksq_push(struct kshelf_queue *queue, struct ksq_call *call,
 		}
 
 		reply->outcome.error = error;
-		if (!done && call->waiter && worth_waiting(error) &&
+		if (!done && may_wait && worth_waiting(error) &&
 		    start_waiting(queue, call, op, tenant, entries, reply))
 			break;
 		count_refusal(queue, tenant, &reply->outcome);
@@ -274,6 +282,8 @@ unsigned int ksq_push(struct kshelf_queue *queue, struct ksq_call *call,
 	}
 	if (unlikely(ret))
 		replies[done++].outcome.error = ret;
+	else if (count == 1)
+		ksq_restock_spare(queue, ops->len);
 	ksq_unlock(queue);
 	return done;
 }

@@ -8,8 +8,8 @@ static int queue_init(struct kshelf_object *object, gfp_t gfp, u32 *limit)
 {
 	struct kshelf_queue *queue = ksq_of(object);
 
+	ksq_index_init(queue);
 	INIT_LIST_HEAD(&queue->dead);
-	INIT_LIST_HEAD(&queue->unindexed);
 	INIT_LIST_HEAD(&queue->consumers);
 	INIT_LIST_HEAD(&queue->pushers);
 	queue->deep_scan = &queue->pushers;

@@ -28,7 +28,7 @@ struct ksq_entry {
 	struct list_head link;
 	union {
 		struct rb_node id_node;
-		struct list_head id_link;
+		struct hlist_node id_link;
 	};
 	struct rb_node timer_node;
 	u64 due;		/* when its state ends; KSHELF_FOREVER has no timer */
@@ -110,6 +110,8 @@ static __always_inline int ksq_check(const struct kshelf_queue_op *op, u64 now)
 {
 	if (op->pad)
 		return -EINVAL;
+	if (likely(op->code == KSHELF_QUEUE_POP && !op->flags))
+		return 0;
 
 	switch (op->code) {
 	case KSHELF_QUEUE_PUSH:

@@ -16,26 +16,27 @@ static bool due_before(struct rb_node *a, const struct rb_node *b)
 	return timer_entry(a)->due < timer_entry(b)->due;
 }
 
-static void count_in_quota(struct ksq_entry *entry)
+static void count_in_quota(struct ksq_tenant *tenant, u64 cost)
 {
-	entry->tenant->entries++;
-	entry->tenant->bytes += ksq_cost(entry->len);
+	tenant->entries++;
+	tenant->bytes += cost;
 }
 
-static void count_out_of_quota(struct ksq_entry *entry)
+static void count_out_of_quota(struct ksq_tenant *tenant, u64 cost)
 {
-	entry->tenant->entries--;
-	entry->tenant->bytes -= ksq_cost(entry->len);
+	tenant->entries--;
+	tenant->bytes -= cost;
 }
 
 void ksq_admit(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
-	ksq_index_add(queue, entry);
-	entry->tenant->refs++;
-	count_in_quota(entry);
-	queue->bytes += ksq_cost(entry->len);
-	if (++queue->entries > queue->counts.high_water)
+	u64 cost = ksq_cost(entry->len);
+
+	count_in_quota(entry->tenant, cost);
+	queue->bytes += cost;
+	if (unlikely(++queue->entries > queue->counts.high_water))
 		queue->counts.high_water = queue->entries;
+	ksq_index_add(queue, entry);
 }
 
 /*
@@ -44,60 +45,69 @@ void ksq_admit(struct kshelf_queue *queue, struct ksq_entry *entry)
  */
 void ksq_enter(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state, u64 until)
 {
-	entry->state = state;
-	entry->due = min(until, entry->expires);
-	queue->in_state[state]++;
-	/* Any of these but a reserved one is a new victim for a waiting push. */
-	queue->pushers_stale = true;
+	/* It cannot expire while a consumer has it. */
+	bool held = state == KSHELF_RESERVED || state == KSQ_TAKEN;
+	u64 due = held ? until : min(until, entry->expires);
 
+	entry->state = state;
+	entry->due = due;
+	if (unlikely(due != KSHELF_FOREVER)) {
+		rb_add_cached(&entry->timer_node, &queue->timers, due_before);
+		kshelf_alarm_by(&queue->object.alarm, due);
+	}
+	queue->in_state[state]++;
+	if (held)
+		return;
+
+	/* A new victim for a waiting push. */
+	queue->pushers_stale = true;
 	if (likely(state == KSHELF_READY)) {
-		if (entry->sequence == queue->last_sequence)
+		queue->events |= EPOLLIN | EPOLLRDNORM;
+		if (likely(entry->sequence == queue->last_sequence))
 			ksq_order_append(&queue->order, entry);
 		else
 			ksq_order_insert(&queue->order, entry);
-		queue->events |= EPOLLIN | EPOLLRDNORM;
 	} else if (state == KSHELF_DELAYED) {
 		ksq_order_insert(&queue->order, entry);
-	} else if (state == KSHELF_DEAD) {
-		list_add_tail(&entry->link, &queue->dead);
-		count_out_of_quota(entry);
-		ksq_room_changed(queue);
 	} else {
-		/* It cannot expire while a consumer has it. */
-		entry->due = until;
-	}
-
-	if (entry->due != KSHELF_FOREVER) {
-		rb_add_cached(&entry->timer_node, &queue->timers, due_before);
-		kshelf_alarm_by(&queue->object.alarm, entry->due);
+		list_add_tail(&entry->link, &queue->dead);
+		count_out_of_quota(entry->tenant, ksq_cost(entry->len));
+		entry->tenant->refs++;
+		ksq_room_changed(queue);
 	}
 }
 
-void ksq_leave(struct kshelf_queue *queue, struct ksq_entry *entry)
+/* @state is the entry's own. A caller that knows it saves the branches on it. */
+void ksq_leave_state(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state)
 {
-	queue->in_state[entry->state]--;
-	if (entry->due != KSHELF_FOREVER)
+	queue->in_state[state]--;
+	if (state == KSQ_TAKEN)
+		return;
+	if (unlikely(entry->due != KSHELF_FOREVER))
 		rb_erase_cached(&entry->timer_node, &queue->timers);
 
-	if (entry->state <= KSHELF_DELAYED) {
+	if (state <= KSHELF_DELAYED) {
 		ksq_order_remove(&queue->order, entry);
-	} else if (entry->state != KSQ_TAKEN) {
-		list_del(&entry->link);
-		if (entry->state == KSHELF_DEAD)
-			count_in_quota(entry);
+		return;
+	}
+	list_del(&entry->link);
+	if (state == KSHELF_DEAD) {
+		count_in_quota(entry->tenant, ksq_cost(entry->len));
+		entry->tenant->refs--;
 	}
 }
 
 /* For an entry that has left its state. The caller counts why it went. */
 void ksq_drop(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
-	ksq_index_remove(queue, entry);
-	count_out_of_quota(entry);
-	entry->tenant->refs--;
-	queue->bytes -= ksq_cost(entry->len);
+	u64 cost = ksq_cost(entry->len);
+
+	count_out_of_quota(entry->tenant, cost);
+	queue->bytes -= cost;
 	queue->entries--;
+	ksq_index_remove(queue, entry);
 	ksq_room_changed(queue);
-	if (refcount_dec_and_test(&entry->refs))
+	if (likely(refcount_dec_and_test(&entry->refs)))
 		ksq_recycle(queue, entry);
 }
 

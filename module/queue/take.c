@@ -10,30 +10,35 @@ static int take(struct kshelf_queue *queue, struct ksq_call *call, const struct 
 		struct ksq_entry **slot, struct kshelf_queue_reply *reply)
 {
 	struct ksq_entry *entry = ksq_order_best(&queue->order);
+	bool peeks = op->code == KSHELF_QUEUE_PEEK, pops = op->code == KSHELF_QUEUE_POP;
+	u32 len;
 
-	*slot = NULL;
-	if (!entry)
+	if (unlikely(!entry)) {
+		*slot = NULL;
 		return ksq_drained(queue) ? -EPIPE : -EAGAIN;
-	reply->outcome.len = entry->len;
-	if (entry->len > call->room)
+	}
+	len = entry->len;
+	reply->outcome.len = len;
+	if (unlikely(len > call->room)) {
+		*slot = NULL;
 		return -EMSGSIZE;
+	}
 
-	call->room -= entry->len;
+	call->room -= len;
 	*slot = entry;
 	reply->id = entry->id;
 	reply->priority = entry->priority;
 	reply->tenant = entry->tenant->id;
-	reply->attempts = entry->attempts;
-	if (op->code == KSHELF_QUEUE_PEEK) {
+	if (unlikely(peeks)) {
+		reply->attempts = entry->attempts;
 		refcount_inc(&entry->refs);
 		return 0;
 	}
 
-	if (reply->attempts < U32_MAX)
-		reply->attempts++;
-	if (op->code != KSHELF_QUEUE_POP)
+	reply->attempts = entry->attempts + 1 ?: U32_MAX;
+	if (!pops)
 		reply->token = ++queue->last_token;
-	ksq_leave(queue, entry);
+	ksq_leave_state(queue, entry, KSHELF_READY);
 	ksq_enter(queue, entry, KSQ_TAKEN, KSHELF_FOREVER);
 	return 0;
 }
@@ -54,6 +59,7 @@ unsigned int ksq_take(struct kshelf_queue *queue, struct ksq_call *call,
 		      const struct kshelf_queue_op *ops, struct ksq_entry **entries,
 		      struct kshelf_queue_reply *replies, unsigned int count)
 {
+	bool may_wait = call->waiter;
 	unsigned int done = 0;
 	int ret;
 
@@ -66,11 +72,10 @@ unsigned int ksq_take(struct kshelf_queue *queue, struct ksq_call *call,
 	}
 
 	do {
-		queue->work_left--;
 		ret = take(queue, call, &ops[done], &entries[done], &replies[done]);
 		if (likely(!ret))
 			continue;
-		if (ret == -EAGAIN && !done && call->waiter) {
+		if (ret == -EAGAIN && !done && may_wait) {
 			ksq_block(queue, call, ops, entries, replies, NULL);
 			break;
 		}
@@ -78,6 +83,7 @@ unsigned int ksq_take(struct kshelf_queue *queue, struct ksq_call *call,
 		if (call->stop_on_error)
 			count = done;
 	} while (++done < count);
+	queue->work_left -= done;
 unlock:
 	ksq_unlock(queue);
 	return done;
@@ -87,14 +93,13 @@ static void commit(struct kshelf_queue *queue, const struct ksq_call *call,
 		   const struct kshelf_queue_op *op, struct ksq_entry *entry,
 		   const struct kshelf_queue_reply *reply)
 {
-	trace_kshelf_pop(&queue->object, entry->id, entry->priority, reply->tenant, entry->len);
+	trace_kshelf_pop(&queue->object, entry);
 	if (unlikely(entry->attempts)) {
-		trace_kshelf_redeliver(&queue->object, entry->id, entry->priority, reply->tenant,
-				       entry->len);
+		trace_kshelf_redeliver(&queue->object, entry);
 		queue->counts.redelivered++;
 	}
 
-	if (op->code == KSHELF_QUEUE_POP) {
+	if (likely(op->code == KSHELF_QUEUE_POP)) {
 		queue->counts.popped++;
 		ksq_drop(queue, entry);
 		return;
@@ -118,15 +123,15 @@ void ksq_finish(struct kshelf_queue *queue, const struct ksq_call *call,
 	for (i = 0; i < count; i++) {
 		struct ksq_entry *entry = entries[i];
 
-		if (!entry)
+		if (unlikely(!entry))
 			continue;
-		if (ops[i].code == KSHELF_QUEUE_PEEK) {
+		if (unlikely(ops[i].code == KSHELF_QUEUE_PEEK)) {
 			if (refcount_dec_and_test(&entry->refs))
 				ksq_recycle(queue, entry);
 			continue;
 		}
 
-		ksq_leave(queue, entry);
+		ksq_leave_state(queue, entry, KSQ_TAKEN);
 		if (unlikely(queue->object.removed))
 			ksq_drop(queue, entry);
 		else if (likely(delivered))

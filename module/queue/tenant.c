@@ -67,7 +67,7 @@ static void sweep(struct kshelf_queue *queue)
 		struct ksq_tenant *tenant = ceiling(queue, queue->tenant_sweep);
 
 		queue->tenant_sweep = tenant ? tenant->id + 1 : 0;
-		if (tenant && !tenant->refs && !tenant->quota.fields)
+		if (tenant && !tenant->entries && !tenant->refs && !tenant->quota.fields)
 			forget(queue, tenant);
 	}
 }
@@ -78,6 +78,7 @@ static void sweep(struct kshelf_queue *queue)
  */
 noinline struct ksq_tenant *ksq_tenant_add(struct kshelf_queue *queue, u32 id, u64 now, gfp_t gfp,
 					   u32 *limit)
+	__must_hold(&queue->object.lock)
 {
 	struct ksq_tenant *fresh, *tenant;
 	int ret;

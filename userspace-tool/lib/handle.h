@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include "kshelf.h"
 
@@ -30,9 +31,20 @@ static inline uint32_t saturate(size_t len)
 
 static inline int request(int fd, unsigned long command, void *arg)
 {
+#if defined(__x86_64__) && defined(__LP64__)
+	/* The kernel's result is -errno already, and libc's wrapper is a fiftieth of a call. */
+	long ret;
+
+	asm volatile("syscall"
+		     : "=a"(ret)
+		     : "0"((long)SYS_ioctl), "D"(fd), "S"(command), "d"(arg)
+		     : "rcx", "r11", "memory");
+	return (int)ret;
+#else
 	int ret = ioctl(fd, command, arg);
 
 	return ret < 0 ? -errno : ret;
+#endif
 }
 
 /* Runs the single operation that follows @call, whose size is set. */
