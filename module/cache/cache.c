@@ -4,6 +4,8 @@
 
 #include "internal.h"
 
+#define RESIZE_RETRY	(100 * NSEC_PER_MSEC)
+
 static_assert(offsetof(struct kshelf_cache, object) == 0);
 
 static size_t counters_footprint(void)
@@ -19,6 +21,8 @@ static int cache_init(struct kshelf_object *object, gfp_t gfp, u32 *limit)
 	ksc_policy_init(cache);
 	INIT_LIST_HEAD(&cache->claims_by_age);
 	INIT_WORK(&cache->reclaim, ksc_reclaim_work);
+	mutex_init(&cache->reclaim_lock);
+	spin_lock_init(&cache->stock_lock);
 	mutex_init(&cache->resize_lock);
 	get_random_bytes(&cache->hash_key, sizeof(cache->hash_key));
 	get_random_bytes(&cache->list_key, sizeof(cache->list_key));
@@ -39,11 +43,13 @@ static void cache_destroy(struct kshelf_object *object)
 {
 	struct kshelf_cache *cache = ksc_of(object);
 
+	cancel_work_sync(&cache->reclaim);
 	WARN_ON_ONCE(cache->entries || cache->bytes || atomic_long_read(&cache->retired_bytes));
 	ksc_table_destroy(cache);
 	free_percpu(cache->lookups);
 	kshelf_meter_uncharge(&object->meter, counters_footprint());
 	mutex_destroy(&cache->resize_lock);
+	mutex_destroy(&cache->reclaim_lock);
 }
 
 /* The limit that the present entries would break under @config, if it is to reject. */
@@ -85,6 +91,7 @@ static int cache_configure(struct kshelf_object *object, const struct kshelf_con
 
 /* Under resize_lock. Empties each bucket once, which gets all that were there at the start. */
 static u64 unlink_all(struct kshelf_cache *cache, u64 now)
+	__must_hold(&cache->object.lock)
 {
 	struct ksc_table *table = ksc_locked(cache, cache->table);
 	u64 flushed = 0;
@@ -124,7 +131,7 @@ static u64 drop_all(struct kshelf_cache *cache, u64 now)
 	mutex_unlock(&cache->resize_lock);
 
 	/* So that the caller has the memory and the budget back on return. */
-	flush_work(&cache->reclaim);
+	ksc_reclaim(cache);
 	return flushed;
 }
 
@@ -169,9 +176,15 @@ static void cache_upkeep(struct kshelf_object *object, u64 now)
 	ksc_watch_timers(cache);
 	ksc_unlock(cache);
 
-	mutex_lock(&cache->resize_lock);
-	ksc_table_fit(cache, KSHELF_GFP_USER, &limit);
-	mutex_unlock(&cache->resize_lock);
+	if (mutex_trylock(&cache->resize_lock)) {
+		ksc_table_fit(cache, KSHELF_GFP_USER, &limit);
+		mutex_unlock(&cache->resize_lock);
+		return;
+	}
+	/* Its holder may be held up for long, and all objects share these workers. */
+	ksc_lock(cache, now);
+	kshelf_alarm_by(&object->alarm, kshelf_deadline(RESIZE_RETRY, &cache->now));
+	ksc_unlock(cache);
 }
 
 const struct kshelf_core ksc_core = {

@@ -111,6 +111,9 @@ int ksc_delete(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 	       const struct ksc_key *key, u64 now);
 int ksc_touch(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 	      const struct ksc_key *key, u64 now);
+int ksc_get_and_touch(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+		      const struct ksc_key *key, struct ksc_reader *reader,
+		      struct kshelf_cache_reply *reply);
 
 /* claim.c. These sleep. */
 int ksc_claim(struct kshelf_cache *cache, struct ksc_client *client,

@@ -109,6 +109,7 @@ noinline void ksc_claim_revoke(struct kshelf_cache *cache, const struct ksc_key 
 
 /* Sleeps between holds. Spares claims that are made meanwhile, so that it ends. */
 void ksc_claims_revoke_all(struct kshelf_cache *cache)
+	__must_hold(&cache->object.lock)
 {
 	u64 last = cache->last_token;
 
@@ -192,6 +193,7 @@ static int grant(struct kshelf_cache *cache, struct ksc_client *client, struct k
 
 /* Drops the lock to sleep until the claim changes, its lease ends, or @deadline. */
 static int wait_for(struct kshelf_cache *cache, struct ksc_claim *claim, u64 deadline)
+	__must_hold(&cache->object.lock)
 {
 	struct claim_waiter waiter = { .shortenings = claim->shortenings };
 	int ret;
@@ -217,6 +219,7 @@ static int wait_for(struct kshelf_cache *cache, struct ksc_claim *claim, u64 dea
  */
 static int contend(struct kshelf_cache *cache, struct ksc_client *client, struct ksc_claim *fresh,
 		   u64 lease, u64 deadline, struct kshelf_cache_reply *reply)
+	__must_hold(&cache->object.lock)
 {
 	struct ksc_claim *claim;
 

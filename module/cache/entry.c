@@ -4,12 +4,15 @@
  *
  * Only a reader with a reference touches a long value's pieces, so they go with
  * the last one. The rest waits for RCU, a whole batch at a time, and stays
- * charged until then.
+ * charged until then. It is then in stock for one more grace period, because
+ * the sets that retired it are likely to go on, and a charged allocation and its
+ * free are a quarter of a set.
  */
 #include "internal.h"
 
-/* Writers that outrun RCU by this much wait for it. */
-#define MAX_RETIRED_BYTES	SZ_32M
+/* Writers wait for RCU once they outrun it by a quarter of max_bytes, within these bounds. */
+#define MIN_BACKLOG	SZ_1M
+#define MAX_BACKLOG	SZ_32M
 
 static_assert(offsetof(struct ksc_entry, key) >= KSHELF_BLOB_MIN_HEAD);
 
@@ -37,27 +40,81 @@ static unsigned int class_of(const struct ksc_entry *entry)
 	return kshelf_blob_class(head_size(entry->key_len), entry->len);
 }
 
-void ksc_reclaim_work(struct work_struct *work)
+static void pace(unsigned int *work)
 {
-	struct kshelf_cache *cache = container_of(work, struct kshelf_cache, reclaim);
-	struct llist_node *batch = llist_del_all(&cache->retired);
-	struct ksc_entry *entry, *next;
-	unsigned int freed = 0;
-	long bytes = 0;
+	if (!(++*work % KSHELF_HOLD_WORK))
+		cond_resched();
+}
 
-	if (!batch)
-		return;
-	synchronize_rcu();
+/* Sorts a batch that no reader can see any more into @stock. */
+static void sort_out(struct kshelf_cache *cache, struct llist_node *batch, struct ksc_stock *stock)
+{
+	struct ksc_entry *entry, *next;
+	unsigned int work = 0;
+	long bytes = 0;
 
 	llist_for_each_entry_safe(entry, next, batch, unlinked) {
 		unsigned int class = class_of(entry);
 
 		bytes += kshelf_blob_footprint(class);
-		kshelf_blob_free(&cache->object.meter, entry, class);
-		if (!(++freed % KSHELF_HOLD_WORK))
-			cond_resched();
+		__llist_add(&entry->unlinked, &stock->by_class[class]);
+		pace(&work);
 	}
 	atomic_long_sub(bytes, &cache->retired_bytes);
+}
+
+static void free_stock(struct kshelf_cache *cache, struct ksc_stock *stock)
+{
+	unsigned int class, work = 0;
+	struct ksc_entry *entry, *next;
+
+	for (class = 0; class < KSHELF_BLOB_CLASSES; class++) {
+		llist_for_each_entry_safe(entry, next, __llist_del_all(&stock->by_class[class]),
+					  unlinked) {
+			kshelf_blob_free(&cache->object.meter, entry, class);
+			pace(&work);
+		}
+	}
+}
+
+/* Frees the stock and, if @restock, puts what has been retired in its place. */
+static void reclaim(struct kshelf_cache *cache, bool restock)
+{
+	struct ksc_stock stock = {};
+	struct llist_node *batch;
+	unsigned int class;
+
+	mutex_lock(&cache->reclaim_lock);
+	batch = llist_del_all(&cache->retired);
+	if (batch) {
+		synchronize_rcu();
+		sort_out(cache, batch, &stock);
+		if (restock)
+			queue_work(reclaimers, &cache->reclaim);
+		else
+			free_stock(cache, &stock);
+	}
+
+	spin_lock(&cache->stock_lock);
+	for (class = 0; class < KSHELF_BLOB_CLASSES; class++)
+		swap(stock.by_class[class], cache->stock.by_class[class]);
+	spin_unlock(&cache->stock_lock);
+	free_stock(cache, &stock);
+	mutex_unlock(&cache->reclaim_lock);
+}
+
+/*
+ * Sleeps until all that has been retired is free. Whoever needs that does the
+ * work, and so never queues for a worker behind other users' caches.
+ */
+noinline void ksc_reclaim(struct kshelf_cache *cache)
+{
+	reclaim(cache, false);
+}
+
+void ksc_reclaim_work(struct work_struct *work)
+{
+	reclaim(container_of(work, struct kshelf_cache, reclaim), true);
 }
 
 /* In any context, without the lock. */
@@ -79,6 +136,49 @@ void ksc_put_unlinked(struct kshelf_cache *cache, struct llist_node *first)
 		ksc_entry_put(cache, entry);
 }
 
+static bool backlogged(struct kshelf_cache *cache)
+{
+	long backlog = atomic_long_read(&cache->retired_bytes);
+
+	return backlog > MIN_BACKLOG &&
+	       (backlog > MAX_BACKLOG || backlog > data_race(cache->object.max_bytes) / 4);
+}
+
+static struct ksc_entry *from_stock(struct kshelf_cache *cache, size_t head, u32 len)
+{
+	struct llist_head *list = &cache->stock.by_class[kshelf_blob_class(head, len)];
+	struct llist_node *first;
+
+	/* Only trying makes it safe in softirq, which may have interrupted the holder. */
+	if (unlikely(len > KSHELF_PIECE) || !spin_trylock(&cache->stock_lock))
+		return NULL;
+	first = list->first;
+	if (first)
+		list->first = first->next;
+	spin_unlock(&cache->stock_lock);
+	return first ? llist_entry(first, struct ksc_entry, unlinked) : NULL;
+}
+
+static struct ksc_entry *allocate(struct kshelf_cache *cache, size_t head, u32 len, gfp_t gfp,
+				  u32 *limit)
+{
+	bool may_sleep = gfpflags_allow_blocking(gfp);
+	struct ksc_entry *entry;
+
+	if (unlikely(backlogged(cache))) {
+		if (!may_sleep)
+			return ERR_PTR(-EBUSY);
+		ksc_reclaim(cache);
+	}
+
+	entry = kshelf_blob_alloc(&cache->object.meter, head, len, gfp, limit);
+	if (likely(!IS_ERR(entry)) || !may_sleep)
+		return entry;
+	/* Memory that only waits for RCU is no reason to refuse. */
+	ksc_reclaim(cache);
+	return kshelf_blob_alloc(&cache->object.meter, head, len, gfp, limit);
+}
+
 /*
  * Returns an entry with @key and room for the value, or an ERR_PTR(). It is for
  * ksc_set() or ksc_draft_free().
@@ -86,23 +186,14 @@ void ksc_put_unlinked(struct kshelf_cache *cache, struct llist_node *first)
 struct ksc_entry *ksc_draft(struct kshelf_cache *cache, const struct ksc_key *key, u32 len,
 			    gfp_t gfp, u32 *limit)
 {
-	struct kshelf_meter *meter = &cache->object.meter;
-	bool may_sleep = gfpflags_allow_blocking(gfp);
-	struct ksc_entry *entry;
+	size_t head = head_size(key->len);
+	struct ksc_entry *entry = from_stock(cache, head, len);
 
-	if (unlikely(atomic_long_read(&cache->retired_bytes) > MAX_RETIRED_BYTES)) {
-		if (!may_sleep)
-			return ERR_PTR(-EBUSY);
-		flush_work(&cache->reclaim);
+	if (!entry) {
+		entry = allocate(cache, head, len, gfp, limit);
+		if (IS_ERR(entry))
+			return entry;
 	}
-
-	entry = kshelf_blob_alloc(meter, head_size(key->len), len, gfp, limit);
-	/* Memory that only waits for RCU is no reason to refuse. */
-	if (IS_ERR(entry) && may_sleep && flush_work(&cache->reclaim))
-		entry = kshelf_blob_alloc(meter, head_size(key->len), len, gfp, limit);
-	if (IS_ERR(entry))
-		return entry;
-
 	refcount_set(&entry->refs, 1);
 	entry->hash = key->hash;
 	entry->key_len = key->len;

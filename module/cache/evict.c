@@ -100,6 +100,7 @@ noinline struct ksc_entry *ksc_policy_victim(struct kshelf_cache *cache,
 				*ghost_slot(cache, entry) = fingerprint(entry);
 			break;
 		}
+		cache->work_left--;
 		WRITE_ONCE(entry->hits, entry->proven ? hits - 1 : 0);
 		ksc_policy_remove(cache, entry);
 		entry->proven = true;

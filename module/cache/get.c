@@ -25,30 +25,19 @@ static noinline struct ksc_entry *look_again(struct kshelf_cache *cache, struct 
 	return entry;
 }
 
-/* Under RCU. Returns -EAGAIN if the entry went away before a reference could be had. */
-static int read_entry(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags,
-		      struct ksc_reader *reader, struct kshelf_cache_reply *reply)
+/* Under RCU or the lock. Returns -EAGAIN if the entry went before a reference could be had. */
+int ksc_read(struct ksc_entry *entry, u32 flags, struct ksc_reader *reader,
+	     struct kshelf_cache_reply *reply)
 {
-	struct ksc_entry *entry = ksc_table_find(cache, key);
-	u64 deadline;
+	u32 len = entry->len;
 
-	if (!entry)
-		return -ENOENT;
-	deadline = ksc_deadline(entry);
-	if (unlikely(kshelf_passed(deadline, &reader->now))) {
-		entry = look_again(cache, *key, reader->now);
-		if (!entry)
-			return -ENOENT;
-		deadline = ksc_deadline(entry);
-	}
-
-	if (!(flags & KSHELF_NO_VALUE)) {
-		if (entry->len > reader->room) {
-			reply->outcome.len = entry->len;
+	if (likely(!(flags & KSHELF_NO_VALUE))) {
+		if (unlikely(len > reader->room)) {
+			reply->outcome.len = len;
 			return -EMSGSIZE;
 		}
-		if (likely(entry->len <= reader->near_size))
-			memcpy(reader->near, ksc_value(entry).area, entry->len);
+		if (likely(len <= reader->near_size))
+			memcpy(reader->near, ksc_value(entry).area, len);
 		else if (refcount_inc_not_zero(&entry->refs))
 			reader->held = entry;
 		else
@@ -56,10 +45,34 @@ static int read_entry(struct kshelf_cache *cache, const struct ksc_key *key, u32
 	}
 
 	ksc_policy_hit(entry);
-	reply->outcome.len = entry->len;
+	reply->outcome.len = len;
 	reply->version = entry->version;
-	reply->ttl_ns = kshelf_time_left(deadline, &reader->now);
 	return 0;
+}
+
+static int find_and_read(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags,
+			 struct ksc_reader *reader, struct kshelf_cache_reply *reply)
+{
+	struct ksc_entry *entry = ksc_table_find(cache, key);
+	u64 left;
+	int ret;
+
+	if (unlikely(READ_ONCE(cache->object.removed)))
+		return -EIDRM;
+	if (!entry)
+		return -ENOENT;
+	left = kshelf_time_left(ksc_deadline(entry), &reader->now);
+	if (unlikely(!left)) {
+		entry = look_again(cache, *key, reader->now);
+		if (!entry)
+			return -ENOENT;
+		left = kshelf_time_left(ksc_deadline(entry), &reader->now);
+	}
+
+	ret = ksc_read(entry, flags, reader, reply);
+	if (likely(!ret))
+		reply->ttl_ns = left;
+	return ret;
 }
 
 /* The two halves of a get are apart for a claim, which may look often and counts once. */
@@ -71,12 +84,10 @@ int ksc_look_up(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags
 	reader->held = NULL;
 	rcu_read_lock();
 	do {
-		ret = read_entry(cache, key, flags, reader, reply);
+		ret = find_and_read(cache, key, flags, reader, reply);
 	} while (unlikely(ret == -EAGAIN));
 	rcu_read_unlock();
-
-	/* A removed cache is emptied, and the flag shares a line with the writers. */
-	return ret == -ENOENT && READ_ONCE(cache->object.removed) ? -EIDRM : ret;
+	return ret;
 }
 
 void ksc_count_lookup(struct kshelf_cache *cache, int error, const struct kshelf_cache_reply *reply)

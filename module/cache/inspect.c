@@ -117,6 +117,7 @@ int ksc_list_next(struct kshelf_cache *cache, u64 cursor[2], const void *prefix,
 	if (mutex_lock_killable(&cache->resize_lock))
 		return -EINTR;
 	ksc_lock(cache, now);
+	cache->largest_listed = max(cache->largest_listed, ksc_locked(cache, cache->table)->size);
 	ret = list_some(cache, cursor, prefix, prefix_len, item, entry);
 	ksc_unlock(cache);
 	mutex_unlock(&cache->resize_lock);

@@ -24,6 +24,10 @@ struct ksc_policy {
 	u64 trial_bytes;
 };
 
+struct ksc_stock {
+	struct llist_head by_class[KSHELF_BLOB_CLASSES];
+};
+
 struct ksc_lookups {
 	u64 hits;
 	u64 misses;
@@ -58,9 +62,15 @@ struct kshelf_cache {
 	struct llist_head retired;
 	atomic_long_t retired_bytes;
 	struct work_struct reclaim;
+	struct mutex reclaim_lock;	/* held by whoever has taken a batch of them */
+
+	/* Entries that readers have passed, to be used again. */
+	spinlock_t stock_lock;
+	struct ksc_stock stock;
 
 	/* Taken before the lock. Whoever holds it sees one table, which stays. */
 	struct mutex resize_lock;
+	u32 largest_listed;		/* table size, under resize_lock */
 
 	/* All that a hit reads, apart from what writers change. */
 	struct ksc_table __rcu *table ____cacheline_aligned;
@@ -84,10 +94,30 @@ static inline struct ksc_key ksc_key_of(const struct ksc_entry *entry)
 	return (struct ksc_key){ entry->key, entry->key_len, entry->hash };
 }
 
+static inline unsigned long ksc_word_at(const void *bytes)
+{
+	unsigned long word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+/* Inline, since a call of memcmp() costs twice as much as this for the usual key. */
+static inline bool ksc_same_bytes(const void *a, const void *b, size_t len)
+{
+	if (len < sizeof(long))
+		return !memcmp(a, b, len);
+	for (; len > sizeof(long); len -= sizeof(long)) {
+		if (ksc_word_at(a + len - sizeof(long)) != ksc_word_at(b + len - sizeof(long)))
+			return false;
+	}
+	return ksc_word_at(a) == ksc_word_at(b);
+}
+
 static inline bool ksc_matches(const struct ksc_entry *entry, const struct ksc_key *key)
 {
 	return entry->hash == key->hash && entry->key_len == key->len &&
-	       !memcmp(entry->key, key->bytes, key->len);
+	       ksc_same_bytes(entry->key, key->bytes, key->len);
 }
 
 static inline struct ksc_entry __rcu **ksc_bucket(const struct ksc_table *table, u32 hash)
@@ -157,17 +187,22 @@ void ksc_expire(struct kshelf_cache *cache, struct ksc_entry *entry);
 void ksc_set_deadline(struct kshelf_cache *cache, struct ksc_entry *entry, u64 deadline);
 struct ksc_entry *ksc_find_live(struct kshelf_cache *cache, const struct ksc_key *key);
 bool ksc_expire_first(struct kshelf_cache *cache);
-void ksc_expire_all(struct kshelf_cache *cache, u64 now);
+void ksc_expire_all(struct kshelf_cache *cache, u64 now) __must_hold(&cache->object.lock);
 void ksc_watch_timers(struct kshelf_cache *cache);
 int ksc_make_room(struct kshelf_cache *cache, u64 more_entries, u64 more_bytes,
 		  const struct ksc_entry *replaced, u32 *limit);
 
+/* get.c */
+int ksc_read(struct ksc_entry *entry, u32 flags, struct ksc_reader *reader,
+	     struct kshelf_cache_reply *reply);
+
 /* claim.c */
 bool ksc_claim_stands(struct kshelf_cache *cache, const struct ksc_key *key, u64 token);
 void ksc_claim_revoke(struct kshelf_cache *cache, const struct ksc_key *key);
-void ksc_claims_revoke_all(struct kshelf_cache *cache);
+void ksc_claims_revoke_all(struct kshelf_cache *cache) __must_hold(&cache->object.lock);
 
 /* entry.c and get.c, without the lock */
+void ksc_reclaim(struct kshelf_cache *cache);
 void ksc_reclaim_work(struct work_struct *work);
 void ksc_put_unlinked(struct kshelf_cache *cache, struct llist_node *first);
 int ksc_look_up(struct kshelf_cache *cache, const struct ksc_key *key, u32 flags,
@@ -196,6 +231,7 @@ static inline void ksc_unlock(struct kshelf_cache *cache)
 
 /* Sleeps between one hold and the next. */
 static inline void ksc_yield(struct kshelf_cache *cache, u64 now)
+	__must_hold(&cache->object.lock)
 {
 	ksc_unlock(cache);
 	cond_resched();
@@ -204,6 +240,7 @@ static inline void ksc_yield(struct kshelf_cache *cache, u64 now)
 
 /* Counts one entry's worth of work, first starting a new hold if this one has had its share. */
 static inline void ksc_pace(struct kshelf_cache *cache, u64 now)
+	__must_hold(&cache->object.lock)
 {
 	if (cache->work_left <= 0)
 		ksc_yield(cache, now);

@@ -130,6 +130,7 @@ bool ksc_expire_first(struct kshelf_cache *cache)
 
 /* Sleeps between holds, and returns in one in which no entry has expired. */
 void ksc_expire_all(struct kshelf_cache *cache, u64 now)
+	__must_hold(&cache->object.lock)
 {
 	while (ksc_expire_first(cache)) {
 		if (cache->work_left <= 0)

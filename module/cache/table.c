@@ -13,6 +13,11 @@
 #define MAX_SIZE	(1U << 27)
 /* The hash is keyed, but a list shows its order. No chain may outgrow a hold's work. */
 #define MAX_CHAIN	KSHELF_HOLD_WORK
+/*
+ * Keys that are set or deleted in the order of a list are as dense as they were
+ * then, however few there are. So the table stays within this factor of that size.
+ */
+#define MAX_SHRINK	8
 
 static void free_table(struct ksc_table *table)
 {
@@ -112,7 +117,7 @@ static struct ksc_entry __rcu **link_to(struct kshelf_cache *cache, const struct
 	struct ksc_entry *found;
 
 	while ((found = ksc_locked(cache, *link)) != entry)
-		link = found ? &found->next : ksc_bucket(ksc_locked(cache, table->next), entry->hash);
+		link = found ? &found->next : ksc_bucket(newest(cache), entry->hash);
 	return link;
 }
 
@@ -146,6 +151,12 @@ static void move_last(struct kshelf_cache *cache, struct ksc_entry __rcu **link)
 	RCU_INIT_POINTER(*link, NULL);
 }
 
+static u32 least_size(struct kshelf_cache *cache)
+{
+	lockdep_assert_held(&cache->resize_lock);
+	return max(MIN_SIZE, cache->largest_listed / MAX_SHRINK);
+}
+
 static void move_all(struct kshelf_cache *cache, struct ksc_table *old, struct ksc_table *table)
 {
 	u32 index = 0;
@@ -160,7 +171,7 @@ static void move_all(struct kshelf_cache *cache, struct ksc_table *old, struct k
 			index++;
 	}
 	rcu_assign_pointer(cache->table, table);
-	cache->shrink_at = table->size > MIN_SIZE ? table->size / 8 : U64_MAX;
+	cache->shrink_at = table->size > least_size(cache) ? table->size / 8 : U64_MAX;
 	ksc_unlock(cache);
 }
 
@@ -177,7 +188,7 @@ static u32 fitting_size(struct kshelf_cache *cache, u32 size)
 		return size;
 	if (entries < size)
 		entries *= 2;
-	return roundup_pow_of_two(clamp_t(u64, entries, MIN_SIZE, MAX_SIZE));
+	return roundup_pow_of_two(clamp_t(u64, entries, least_size(cache), MAX_SIZE));
 }
 
 /* Under resize_lock. A failure leaves a table that works, if more slowly. */

@@ -18,9 +18,7 @@ struct write {
 	struct ksc_entry *draft;	/* NULL once the table has it */
 	struct kshelf_cache_reply *reply;
 	bool outgrown;			/* the table should grow */
-	/* Of an incr */
-	u32 sum_len;
-	char sum[NUMBER_SIZE];
+	u32 sum_len;			/* of an incr */
 };
 
 int ksc_check_rest(const struct kshelf_cache_op *op, u64 now)
@@ -146,6 +144,7 @@ static int parse_number(struct ksc_entry *entry, s64 *number)
 /* Returns -EINPROGRESS if it needs a draft for a sum of another length. */
 static noinline int try_incr(struct kshelf_cache *cache, struct write *write)
 {
+	char text[NUMBER_SIZE];
 	struct ksc_entry *old;
 	u64 deadline;
 	s64 sum = 0;
@@ -159,10 +158,10 @@ static noinline int try_incr(struct kshelf_cache *cache, struct write *write)
 	if (check_add_overflow(sum, write->op->delta, &sum))
 		return -EOVERFLOW;
 
-	write->sum_len = scnprintf(write->sum, sizeof(write->sum), "%lld", sum);
+	write->sum_len = scnprintf(text, sizeof(text), "%lld", sum);
 	if (!write->draft || write->draft->len != write->sum_len)
 		return -EINPROGRESS;
-	kshelf_value_write(ksc_value(write->draft), write->sum);
+	kshelf_value_write(ksc_value(write->draft), text);
 
 	deadline = old ? ksc_deadline(old) : kshelf_deadline(write->op->ttl_ns, &cache->now);
 	ret = store(cache, write, old, deadline);
@@ -301,6 +300,14 @@ noinline int ksc_delete(struct kshelf_cache *cache, const struct kshelf_cache_op
 	return ret;
 }
 
+static void touch(struct kshelf_cache *cache, struct ksc_entry *entry, u64 ttl)
+{
+	if (ttl)
+		ksc_set_deadline(cache, entry, kshelf_deadline(ttl, &cache->now));
+	else
+		ksc_expire(cache, entry);
+}
+
 /* Never sleeps. */
 noinline int ksc_touch(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 		       const struct ksc_key *key, u64 now)
@@ -310,10 +317,26 @@ noinline int ksc_touch(struct kshelf_cache *cache, const struct kshelf_cache_op 
 
 	ksc_lock(cache, now);
 	ret = begin(cache, op, key, &entry) ?: entry ? 0 : -ENOENT;
-	if (!ret && !op->ttl_ns)
-		ksc_expire(cache, entry);
-	else if (!ret)
-		ksc_set_deadline(cache, entry, kshelf_deadline(op->ttl_ns, &cache->now));
+	if (!ret)
+		touch(cache, entry, op->ttl_ns);
+	ksc_unlock(cache);
+	return ret;
+}
+
+/* Never sleeps, and counts no lookup. The caller puts @reader->held. */
+int ksc_get_and_touch(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+		      const struct ksc_key *key, struct ksc_reader *reader,
+		      struct kshelf_cache_reply *reply)
+{
+	struct ksc_entry *entry;
+	int ret;
+
+	ksc_lock(cache, reader->now);
+	ret = begin(cache, op, key, &entry) ?: entry ? ksc_read(entry, 0, reader, reply) : -ENOENT;
+	if (!ret) {
+		reply->ttl_ns = op->ttl_ns;
+		touch(cache, entry, op->ttl_ns);
+	}
 	ksc_unlock(cache);
 	return ret;
 }

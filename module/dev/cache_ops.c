@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cache's data operations, from user space. */
 #include <linux/jiffies.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "transfer.h"
@@ -21,8 +20,8 @@ static int check(const struct kshelf_transfer *transfer, const struct kshelf_cac
 	u32 rights = KSHELF_READ | KSHELF_WRITE;
 
 	if (op->code == KSHELF_CACHE_GET)
-		rights = KSHELF_READ;
-	else if (op->code <= KSHELF_CACHE_TOUCH)
+		return ksc_check(op, KSHELF_CLOCK) ?: kshelf_need(transfer->handle, KSHELF_READ);
+	if (op->code <= KSHELF_CACHE_TOUCH)
 		rights = KSHELF_WRITE;
 	else if (op->code == KSHELF_CACHE_CLAIM && !transfer->reply_size)
 		return -EINVAL;
@@ -94,7 +93,7 @@ static int emit(struct kshelf_transfer *transfer, struct ksc_reader *reader,
 	return ret;
 }
 
-/* Returns -EFAULT if the buffer is bad. The op's own error goes in its reply. */
+/* Returns -EFAULT if the buffer is bad, and 1 if the op has an error of its own in its reply. */
 static int get(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
 	       struct kshelf_gathered keys, struct ksc_reader *reader,
 	       struct kshelf_cache_reply *reply)
@@ -108,8 +107,11 @@ static int get(struct kshelf_transfer *transfer, const struct kshelf_cache_op *o
 		ret = ksc_get(cache_of(transfer), &key, op->flags, reader, reply);
 		release_key(&key);
 	}
-	reply->outcome.error = ret;
-	return ret || op->flags & KSHELF_NO_VALUE ? 0 : emit(transfer, reader, &reply->outcome);
+	if (unlikely(ret)) {
+		reply->outcome.error = ret;
+		return 1;
+	}
+	return op->flags & KSHELF_NO_VALUE ? 0 : emit(transfer, reader, &reply->outcome);
 }
 
 /* Returns how many leading gets it has run, or -EFAULT with the buffer as it was. */
@@ -117,22 +119,25 @@ static int gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *
 		struct kshelf_cache_reply *replies, unsigned int count)
 {
 	struct kshelf_gathered keys = gather_keys(transfer, ops, &count);
+	const struct kshelf_cache_op *op = ops, *end = ops + count;
 	struct ksc_reader reader __uninitialized;
 	u32 used = transfer->out.used;
 	unsigned long tick = jiffies;
-	unsigned int done = 0;
-	int ret;
 
 	/* The gets share one exact reading of the clock, unless the run is held up. */
 	reader.now = KSHELF_CLOCK;
 	do {
-		ret = get(transfer, &ops[done], keys, &reader, &replies[done]);
-		if (replies[done++].outcome.error && transfer->stop_on_error)
-			break;
-	} while (!ret && done < count && jiffies == tick);
+		int ret = get(transfer, op++, keys, &reader, replies++);
 
-	if (likely(!ret && !kshelf_output_flush(&transfer->out)))
-		return done;
+		if (unlikely(ret < 0))
+			goto fault;
+		if (unlikely(ret) && transfer->stop_on_error)
+			break;
+	} while (op < end && jiffies == tick);
+
+	if (likely(!kshelf_output_flush(&transfer->out)))
+		return op - ops;
+fault:
 	kshelf_output_rewind(&transfer->out, used);
 	return -EFAULT;
 }
@@ -171,52 +176,59 @@ static int emit_now(struct kshelf_transfer *transfer, struct ksc_reader *reader,
 	return -EFAULT;
 }
 
-/* Touches only the version that has reached the caller, so a bad buffer changes nothing. */
+/*
+ * Touches the version that has reached the caller, so a bad buffer changes
+ * nothing. If a writer came between, the buffer has proved good, and the core
+ * does both in one step.
+ */
 static noinline int get_and_touch(struct kshelf_transfer *transfer,
 				  const struct kshelf_cache_op *op, const struct ksc_key *key,
 				  struct kshelf_cache_reply *reply)
 {
 	struct kshelf_cache_op touch = { .flags = KSHELF_IF_VERSION, .ttl_ns = op->ttl_ns };
+	struct ksc_reader reader = { .now = KSHELF_CLOCK };
 	struct kshelf_cache *cache = cache_of(transfer);
 	u32 used = transfer->out.used;
+	int ret;
 
-	while (!fatal_signal_pending(current)) {
-		struct ksc_reader reader = { .now = KSHELF_CLOCK };
-		int ret;
+	aim(&reader, &transfer->out);
+	ret = ksc_get(cache, key, 0, &reader, reply) ?: emit_now(transfer, &reader, reply);
+	if (ret)
+		return ret;
 
-		aim(&reader, &transfer->out);
-		ret = ksc_get(cache, key, 0, &reader, reply) ?: emit_now(transfer, &reader, reply);
-		if (ret)
-			return ret;
+	touch.version = reply->version;
+	reply->ttl_ns = op->ttl_ns;
+	ret = ksc_touch(cache, &touch, key, KSHELF_CLOCK);
+	if (!ret)
+		return 0;
 
-		touch.version = reply->version;
-		reply->ttl_ns = op->ttl_ns;
-		ret = ksc_touch(cache, &touch, key, KSHELF_CLOCK);
-		if (!ret)
-			return 0;
-
-		kshelf_output_rewind(&transfer->out, used);
-		memset(reply, 0, REPLY_SIZE);
-		if (ret != -ESTALE)
-			return ret;
-		cond_resched();
-	}
-	return -EINTR;
+	kshelf_output_rewind(&transfer->out, used);
+	memset(reply, 0, REPLY_SIZE);
+	if (ret != -ESTALE)
+		return ret;
+	reader = (struct ksc_reader){ .now = KSHELF_CLOCK };
+	aim(&reader, &transfer->out);
+	return ksc_get_and_touch(cache, op, key, &reader, reply) ?:
+	       emit_now(transfer, &reader, reply);
 }
 
 static int set(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 	       const struct ksc_key *key, struct kshelf_cache_reply *reply)
 {
 	struct ksc_entry *draft;
+	int ret;
 
-	draft = ksc_draft(cache, key, op->len, KSHELF_GFP_USER, &reply->outcome.limit);
-	if (IS_ERR(draft))
-		return PTR_ERR(draft);
-	if (kshelf_value_in(ksc_value(draft), op->value, KSHELF_NOTHING_GATHERED)) {
+	for (;;) {
+		draft = ksc_draft(cache, key, op->len, KSHELF_GFP_USER, &reply->outcome.limit);
+		if (IS_ERR(draft))
+			return PTR_ERR(draft);
+		if (likely(!kshelf_value_in(ksc_value(draft), op->value, KSHELF_NOTHING_GATHERED)))
+			return ksc_set(cache, op, draft, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
 		ksc_draft_free(cache, draft);
-		return -EFAULT;
+		ret = kshelf_fault_in(op->value, op->len);
+		if (ret)
+			return ret;
 	}
-	return ksc_set(cache, op, draft, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
 }
 
 static int run_write_op(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
@@ -313,23 +325,21 @@ static __flatten int run_several(struct kshelf_transfer *transfer, const void *o
 }
 
 static noinline __flatten long call_any(struct kshelf_handle *handle,
-					const struct kshelf_cache_call *call, void __user *arg,
-					void *stage)
+					const struct kshelf_cache_call *call, void __user *arg)
 {
+	struct kshelf_transfer transfer __uninitialized;
+	u8 stage[KSHELF_SHORT] __uninitialized;
 	struct kshelf_cache_reply reply = {};
-	struct kshelf_transfer transfer;
 
-	return kshelf_call_begin(&transfer, handle, &call->call, stage, REPLY_SIZE) ?:
-	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, 1), &reply.outcome,
-			       arg);
+	return kshelf_call_begin(&transfer, handle, &call->call, arg, stage, REPLY_SIZE) ?:
+	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, 1), &reply.outcome);
 }
 
 /*
  * The plain get and set take the same steps as any other. With all but their
  * arguments constant, the compiler drops whatever they cannot reach.
  */
-static long get_plainly(struct kshelf_handle *handle, const struct kshelf_cache_call *given,
-			void *stage)
+static long get_plainly(struct kshelf_handle *handle, const struct kshelf_cache_call *given)
 {
 	const struct kshelf_cache_op op = {
 		.code = KSHELF_CACHE_GET, .key = given->op.key, .key_len = given->op.key_len,
@@ -337,11 +347,12 @@ static long get_plainly(struct kshelf_handle *handle, const struct kshelf_cache_
 	const struct kshelf_call call = {
 		.buffer = given->call.buffer, .buffer_size = given->call.buffer_size,
 	};
+	u8 stage[KSHELF_SHORT] __uninitialized;
 	struct kshelf_cache_reply reply = {};
 	struct kshelf_transfer transfer;
 
-	return kshelf_call_begin(&transfer, handle, &call, stage, REPLY_SIZE) ?:
-	       kshelf_call_end(&transfer, gets(&transfer, &op, &reply, 1), &reply.outcome, NULL);
+	return kshelf_call_begin(&transfer, handle, &call, NULL, stage, REPLY_SIZE) ?:
+	       kshelf_call_end(&transfer, gets(&transfer, &op, &reply, 1), &reply.outcome);
 }
 
 static long set_plainly(struct kshelf_handle *handle, const struct kshelf_cache_op *given)
@@ -351,27 +362,40 @@ static long set_plainly(struct kshelf_handle *handle, const struct kshelf_cache_
 		.key = given->key, .key_len = given->key_len, .ttl_ns = given->ttl_ns,
 	};
 	struct kshelf_transfer transfer = { .handle = handle };
+	u8 short_key[SHORT_KEY] __uninitialized;
 	struct kshelf_cache_reply reply = {};
-
-	return run_write_op(&transfer, &op, KSHELF_NOTHING_GATHERED, &reply);
-}
-
-__flatten long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg)
-{
-	struct kshelf_cache_call call __uninitialized;
-	u8 stage[KSHELF_SHORT] __uninitialized;
-	int ret = kshelf_arg_in(&call, sizeof(call), arg);
+	struct ksc_key key;
+	int ret = fetch_key(&transfer, &op, KSHELF_NOTHING_GATHERED, &key, short_key);
 
 	if (unlikely(ret))
 		return ret;
+	ret = set(cache_of(&transfer), &op, &key, &reply);
+	release_key(&key);
+	return ret;
+}
+
+/* The handle's own entry point, so that these calls go through no other. */
+__flatten long kshelf_cache_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	struct kshelf_handle *handle = file->private_data;
+	struct kshelf_cache_call call __uninitialized;
+	void __user *arg = (void __user *)address;
+	int ret;
+
+	if (unlikely(command != KSHELF_IOC_CACHE_CALL))
+		return kshelf_handle_ioctl(handle, command, arg);
+
+	ret = kshelf_arg_in(&call, sizeof(call), arg);
+	if (unlikely(ret))
+		return ret;
 	if (call.call.reply_size | call.call.pad | call.op.flags | call.op.pad || call.call.wait_ns)
-		return call_any(handle, &call, arg, stage);
+		return call_any(handle, &call, arg);
 
 	if (call.op.code == KSHELF_CACHE_GET)
-		return get_plainly(handle, &call, stage);
+		return get_plainly(handle, &call);
 	if (call.op.code == KSHELF_CACHE_SET)
 		return set_plainly(handle, &call.op);
-	return call_any(handle, &call, arg, stage);
+	return call_any(handle, &call, arg);
 }
 
 long kshelf_cache_batch(struct kshelf_handle *handle, void __user *arg)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "copy.h"
@@ -30,17 +31,28 @@ void *kshelf_key_dup(u64 address, u32 len)
 	return ERR_PTR(-EFAULT);
 }
 
+/* Returns 0 if a value that could not be read without a page fault is worth another try. */
+int kshelf_fault_in(u64 address, u32 len)
+{
+	cond_resched();
+	if (fatal_signal_pending(current))
+		return -EINTR;
+	return !len || fault_in_readable(kshelf_user_ptr(address), len) ? -EFAULT : 0;
+}
+
 int kshelf_long_value_in(struct kshelf_value value, const void __user *from)
 {
+	unsigned long left = 0;
 	u32 offset, len;
 
-	for (offset = 0; offset < value.len; offset += len) {
+	for (offset = 0; !left && offset < value.len; offset += len) {
 		void *piece = kshelf_value_at(value, offset, &len);
 
-		if (copy_from_user(piece, from + offset, len))
-			return -EFAULT;
+		pagefault_disable();
+		left = copy_from_user(piece, from + offset, len);
+		pagefault_enable();
 	}
-	return 0;
+	return left ? -EFAULT : 0;
 }
 
 int kshelf_long_value_out(void __user *to, struct kshelf_value value)

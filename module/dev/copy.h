@@ -59,6 +59,7 @@ static inline int kshelf_check_size(u32 user_size, size_t size)
 void *kshelf_key_dup(u64 address, u32 len);
 int kshelf_copy_in_sized(void *to, size_t size, const void __user *from, size_t user_size);
 int kshelf_copy_out_sized(void __user *to, size_t user_size, const void *from, size_t size);
+int kshelf_fault_in(u64 address, u32 len);
 int kshelf_long_value_in(struct kshelf_value value, const void __user *from);
 int kshelf_long_value_out(void __user *to, struct kshelf_value value);
 
@@ -110,17 +111,25 @@ static inline bool kshelf_gathered_has(struct kshelf_gathered gathered, u64 addr
 	return true;
 }
 
+/*
+ * Fills a draft. That counts against the object's owner, so it must not be held
+ * over a page fault: after a failure, free it and call kshelf_fault_in().
+ */
 static inline int kshelf_value_in(struct kshelf_value value, u64 address,
 				  struct kshelf_gathered gathered)
 {
 	u8 bounce[KSHELF_SHORT] __uninitialized;
 	const void *bytes = bounce;
+	unsigned long left;
 
 	static_assert(KSHELF_GATHER <= KSHELF_PIECE);
 	if (!kshelf_gathered_has(gathered, address, value.len, &bytes)) {
 		if (unlikely(value.len > sizeof(bounce)))
 			return kshelf_long_value_in(value, kshelf_user_ptr(address));
-		if (copy_from_user(bounce, kshelf_user_ptr(address), value.len))
+		pagefault_disable();
+		left = copy_from_user(bounce, kshelf_user_ptr(address), value.len);
+		pagefault_enable();
+		if (unlikely(left))
 			return -EFAULT;
 	}
 	memcpy(value.area, bytes, value.len);

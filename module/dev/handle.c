@@ -37,7 +37,7 @@ int kshelf_config_to_kernel(struct kshelf_config *config, struct user_namespace 
 	return gid_valid(group) ? 0 : -EINVAL;
 }
 
-static noinline long describe(struct kshelf_handle *handle, void __user *arg)
+static long describe(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_description description;
 	int ret = kshelf_arg_in(&description, sizeof(description), arg);
@@ -60,7 +60,7 @@ static __always_inline int admin_arg_in(struct kshelf_handle *handle, void *to, 
 	       kshelf_arg_out(arg, to, size);
 }
 
-static noinline long configure(struct kshelf_handle *handle, void __user *arg)
+static long configure(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_object *object = handle->object;
 	struct kshelf_configure change;
@@ -92,7 +92,7 @@ static int run_action(struct kshelf_object *object, unsigned int command,
 	return ksq_seal(ksq_of(object), command == KSHELF_IOC_QUEUE_SEAL, KSHELF_CLOCK);
 }
 
-static noinline long act(struct kshelf_handle *handle, unsigned int command, void __user *arg)
+static long act(struct kshelf_handle *handle, unsigned int command, void __user *arg)
 {
 	struct kshelf_action action;
 	int ret = admin_arg_in(handle, &action, sizeof(action), arg);
@@ -105,7 +105,7 @@ static noinline long act(struct kshelf_handle *handle, unsigned int command, voi
 	return ret;
 }
 
-static noinline long set_quota(struct kshelf_handle *handle, void __user *arg)
+static long set_quota(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_set_quota change;
 	int ret = admin_arg_in(handle, &change, sizeof(change), arg);
@@ -117,7 +117,7 @@ static noinline long set_quota(struct kshelf_handle *handle, void __user *arg)
 	return ret;
 }
 
-static noinline long queue_stats(struct kshelf_handle *handle, void __user *arg)
+static long queue_stats(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_queue_stats stats;
 
@@ -126,7 +126,7 @@ static noinline long queue_stats(struct kshelf_handle *handle, void __user *arg)
 	       kshelf_arg_out(arg, &stats, sizeof(stats));
 }
 
-static noinline long cache_stats(struct kshelf_handle *handle, void __user *arg)
+static long cache_stats(struct kshelf_handle *handle, void __user *arg)
 {
 	struct kshelf_cache_stats stats;
 	int ret = kshelf_arg_in(&stats, sizeof(stats), arg);
@@ -139,8 +139,7 @@ static noinline long cache_stats(struct kshelf_handle *handle, void __user *arg)
 	       kshelf_arg_out(arg, &stats, sizeof(stats));
 }
 
-static noinline long queue_ioctl(struct kshelf_handle *handle, unsigned int command,
-				 void __user *arg)
+static long queue_ioctl(struct kshelf_handle *handle, unsigned int command, void __user *arg)
 {
 	switch (command) {
 	case KSHELF_IOC_BATCH:
@@ -160,8 +159,7 @@ static noinline long queue_ioctl(struct kshelf_handle *handle, unsigned int comm
 	}
 }
 
-static noinline long cache_ioctl(struct kshelf_handle *handle, unsigned int command,
-				 void __user *arg)
+static long cache_ioctl(struct kshelf_handle *handle, unsigned int command, void __user *arg)
 {
 	switch (command) {
 	case KSHELF_IOC_BATCH:
@@ -173,16 +171,9 @@ static noinline long cache_ioctl(struct kshelf_handle *handle, unsigned int comm
 	}
 }
 
-static long handle_ioctl(struct file *file, unsigned int command, unsigned long address)
+/* Every command but the single data operation. */
+long kshelf_handle_ioctl(struct kshelf_handle *handle, unsigned int command, void __user *arg)
 {
-	struct kshelf_handle *handle = file->private_data;
-	void __user *arg = (void __user *)address;
-
-	if (command == KSHELF_IOC_QUEUE_CALL && is_queue(handle))
-		return kshelf_queue_call(handle, arg);
-	if (command == KSHELF_IOC_CACHE_CALL && !is_queue(handle))
-		return kshelf_cache_call(handle, arg);
-
 	switch (command) {
 	case KSHELF_IOC_DESCRIBE:
 		return describe(handle, arg);
@@ -242,9 +233,17 @@ static int handle_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static const struct file_operations handle_fops = {
+static const struct file_operations queue_fops = {
 	.owner = THIS_MODULE,
-	.unlocked_ioctl = handle_ioctl,
+	.unlocked_ioctl = kshelf_queue_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.poll = handle_poll,
+	.release = handle_release,
+};
+
+static const struct file_operations cache_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = kshelf_cache_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.poll = handle_poll,
 	.release = handle_release,
@@ -270,7 +269,7 @@ struct file *kshelf_handle_file(u32 rights)
 	handle->user_ns = get_user_ns(current_user_ns());
 	handle->account = account;
 
-	file = anon_inode_getfile("[kshelf]", &handle_fops, handle, O_RDWR);
+	file = anon_inode_getfile("[kshelf]", &queue_fops, handle, O_RDWR);
 	if (IS_ERR(file))
 		free_handle(handle);
 	return file;
@@ -292,6 +291,8 @@ void kshelf_handle_attach(struct file *file, struct kshelf_object *object)
 		handle->queue.account = handle->account;
 		INIT_LIST_HEAD(&handle->queue.reserved);
 	} else {
+		/* No descriptor leads to the file yet, and both have the same owner. */
+		file->f_op = &cache_fops;
 		handle->cache.account = handle->account;
 		INIT_LIST_HEAD(&handle->cache.claims);
 	}

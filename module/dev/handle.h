@@ -30,14 +30,15 @@ static inline int kshelf_need(const struct kshelf_handle *handle, u32 rights)
 /* handle.c */
 struct file *kshelf_handle_file(u32 rights);
 void kshelf_handle_attach(struct file *file, struct kshelf_object *object);
+long kshelf_handle_ioctl(struct kshelf_handle *handle, unsigned int command, void __user *arg);
 void kshelf_describe(struct kshelf_object *object, struct user_namespace *user_ns,
 		     struct kshelf_description *description);
 int kshelf_config_to_kernel(struct kshelf_config *config, struct user_namespace *user_ns);
 
 /* queue_ops.c and cache_ops.c */
-long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg);
+long kshelf_queue_ioctl(struct file *file, unsigned int command, unsigned long address);
 long kshelf_queue_batch(struct kshelf_handle *handle, void __user *arg);
-long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg);
+long kshelf_cache_ioctl(struct file *file, unsigned int command, unsigned long address);
 long kshelf_cache_batch(struct kshelf_handle *handle, void __user *arg);
 
 /* list.c */

@@ -71,17 +71,12 @@ static unsigned int leading_pushes(const struct kshelf_queue_op *ops, unsigned i
 }
 
 /* Returns how many leading drafts it has made and filled; if none, @failure says why. */
-static unsigned int copy_drafts(const struct kshelf_transfer *transfer,
-				const struct kshelf_queue_op *ops, struct ksq_entry **drafts,
-				unsigned int count, struct kshelf_outcome *failure)
+static unsigned int try_drafts(struct kshelf_queue *queue, const struct kshelf_queue_op *ops,
+			       struct kshelf_gathered values, struct ksq_entry **drafts,
+			       unsigned int count, struct kshelf_outcome *failure)
 {
-	struct kshelf_queue *queue = queue_of(transfer);
-	struct kshelf_gathered values = KSHELF_NOTHING_GATHERED;
 	unsigned int filled;
 
-	if (count > 1)
-		values = kshelf_gather(transfer->gather_room, ops->value,
-				       ops[count - 1].value + ops[count - 1].len);
 	count = ksq_draft(queue, ops, drafts, count, KSHELF_GFP_USER, failure);
 	for (filled = 0; filled < count; filled++) {
 		if (unlikely(kshelf_value_in(ksq_value(drafts[filled]), ops[filled].value,
@@ -92,6 +87,26 @@ static unsigned int copy_drafts(const struct kshelf_transfer *transfer,
 			break;
 		}
 	}
+	return filled;
+}
+
+/* The same, but it takes the page faults that the first value needs. */
+static unsigned int copy_drafts(const struct kshelf_transfer *transfer,
+				const struct kshelf_queue_op *ops, struct ksq_entry **drafts,
+				unsigned int count, struct kshelf_outcome *failure)
+{
+	struct kshelf_gathered values = KSHELF_NOTHING_GATHERED;
+	unsigned int filled;
+
+	if (count > 1)
+		values = kshelf_gather(transfer->gather_room, ops->value,
+				       ops[count - 1].value + ops[count - 1].len);
+	do {
+		filled = try_drafts(queue_of(transfer), ops, values, drafts, count, failure);
+		if (likely(filled) || failure->error != -EFAULT)
+			break;
+		failure->error = kshelf_fault_in(ops->value, ops->len);
+	} while (!failure->error);
 	return filled;
 }
 
@@ -119,8 +134,9 @@ static int run_pushes(struct kshelf_transfer *transfer, const struct kshelf_queu
 	count = kshelf_provable_replies(transfer, leading_pushes(ops, count));
 	if (!count)
 		return -EFAULT;
-	if (wants_victim &&
-	    fault_in_writeable(out->buffer + out->used, min_t(u32, call.room, KSHELF_MAX_VALUE)))
+	/* Without writing to it, since the buffer may also hold the value to push. */
+	if (wants_victim && fault_in_safe_writeable(out->buffer + out->used,
+						    min_t(u32, call.room, KSHELF_MAX_VALUE)))
 		return kshelf_refuse(transfer, &replies->outcome, REPLY_SIZE, -EFAULT);
 
 	count = copy_drafts(transfer, ops, entries, count, &replies->outcome);
@@ -187,12 +203,14 @@ static int deliver(struct kshelf_transfer *transfer, const struct kshelf_queue_o
 
 	ret = copy_values(&transfer->out, entries, replies, count) ?:
 	      kshelf_publish(transfer, replies, REPLY_SIZE, count);
+	if (unlikely(ret)) {
+		ksq_finish(queue, &call, ops, entries, replies, count, false);
+		kshelf_output_rewind(&transfer->out, used);
+		return ret;
+	}
 	if (count > 1 || entries[0])
-		ksq_finish(queue, &call, ops, entries, replies, count, !ret);
-	if (likely(!ret))
-		return count;
-	kshelf_output_rewind(&transfer->out, used);
-	return ret;
+		ksq_finish(queue, &call, ops, entries, replies, count, true);
+	return count;
 }
 
 static noinline __flatten int deliver_one(struct kshelf_transfer *transfer,
@@ -251,8 +269,12 @@ static noinline __flatten int run_update(struct kshelf_transfer *transfer,
 
 	/* The ack is progress, so from here on the call can neither fail whole nor restart. */
 	ret = deliver_one(transfer, op, reply);
+	if (ret == -ERESTARTSYS) {
+		kshelf_restart(transfer);
+		ret = -EINTR;
+	}
 	if (ret < 0)
-		refuse_delivery(transfer, reply, ret == -ERESTARTSYS ? -EINTR : ret);
+		refuse_delivery(transfer, reply, ret);
 	return 1;
 }
 
@@ -279,36 +301,42 @@ static __flatten int run_several(struct kshelf_transfer *transfer, const void *o
 }
 
 static noinline __flatten long call_any(struct kshelf_handle *handle,
-					const struct kshelf_queue_call *call, void __user *arg,
-					void *stage)
+					const struct kshelf_queue_call *call, void __user *arg)
 {
+	struct kshelf_transfer transfer __uninitialized;
 	struct ksq_entry *entry __uninitialized;
+	u8 stage[KSHELF_SHORT] __uninitialized;
 	struct kshelf_queue_reply reply = {};
-	struct kshelf_transfer transfer;
 
-	return kshelf_call_begin(&transfer, handle, &call->call, stage, REPLY_SIZE) ?:
+	return kshelf_call_begin(&transfer, handle, &call->call, arg, stage, REPLY_SIZE) ?:
 	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, &entry, 1),
-			       &reply.outcome, arg);
+			       &reply.outcome);
 }
 
 /*
  * The plain push and pop take the same steps as any other. With all but their
  * arguments constant, the compiler drops whatever they cannot reach.
  */
-static long push_plainly(struct kshelf_handle *handle, const struct kshelf_queue_op *given)
+static long push_plainly(struct kshelf_handle *handle, const struct kshelf_queue_call *given,
+			 void __user *arg)
 {
 	const struct kshelf_queue_op op = {
-		KSHELF_QUEUE_PUSH, 0, given->len, given->value, given->priority,
+		KSHELF_QUEUE_PUSH, 0, given->op.len, given->op.value, given->op.priority,
 	};
 	struct kshelf_transfer transfer = { .handle = handle };
 	struct kshelf_queue *queue = queue_of(&transfer);
-	struct kshelf_queue_reply reply = {};
+	/* Only its error is read. */
+	struct kshelf_queue_reply reply __uninitialized;
+	struct ksq_call call __uninitialized;
 	int ret = check(&transfer, &op);
 	struct ksq_entry *draft;
-	struct ksq_call call;
 
-	if (unlikely(ret || !copy_drafts(&transfer, &op, &draft, 1, &reply.outcome)))
-		return ret ?: reply.outcome.error;
+	if (unlikely(ret))
+		return ret;
+	reply.outcome.error = 0;
+	if (unlikely(!try_drafts(queue, &op, KSHELF_NOTHING_GATHERED, &draft, 1, &reply.outcome)))
+		return reply.outcome.error == -EFAULT ? call_any(handle, given, arg) :
+							reply.outcome.error;
 	call = call_for(&transfer, NULL);
 	ksq_push(queue, &call, &op, &draft, &reply, 1);
 	put_entries(queue, &draft, 1);
@@ -316,40 +344,46 @@ static long push_plainly(struct kshelf_handle *handle, const struct kshelf_queue
 }
 
 static long pop_plainly(struct kshelf_handle *handle, const struct kshelf_call *given, u64 wait_ns,
-			void __user *arg, void *stage)
+			void __user *arg)
 {
 	static const struct kshelf_queue_op op = { .code = KSHELF_QUEUE_POP };
 	const struct kshelf_call call = {
 		.buffer = given->buffer, .buffer_size = given->buffer_size, .wait_ns = wait_ns,
 	};
+	u8 stage[KSHELF_SHORT] __uninitialized;
 	struct kshelf_queue_reply reply = {};
 	struct kshelf_transfer transfer;
 	struct ksq_entry *entry;
 
-	return kshelf_call_begin(&transfer, handle, &call, stage, REPLY_SIZE) ?:
+	return kshelf_call_begin(&transfer, handle, &call, arg, stage, REPLY_SIZE) ?:
 	       check(&transfer, &op) ?:
-	       kshelf_call_end(&transfer, deliver(&transfer, &op, &reply, &entry, 1),
-			       &reply.outcome, arg);
+	       kshelf_call_end(&transfer, deliver(&transfer, &op, &reply, &entry, 1), &reply.outcome);
 }
 
-__flatten long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg)
+/* The handle's own entry point, so that these calls go through no other. */
+__flatten long kshelf_queue_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
+	struct kshelf_handle *handle = file->private_data;
 	struct kshelf_queue_call call __uninitialized;
-	u8 stage[KSHELF_SHORT] __uninitialized;
-	int ret = kshelf_arg_in(&call, sizeof(call), arg);
+	void __user *arg = (void __user *)address;
+	int ret;
 
+	if (unlikely(command != KSHELF_IOC_QUEUE_CALL))
+		return kshelf_handle_ioctl(handle, command, arg);
+
+	ret = kshelf_arg_in(&call, sizeof(call), arg);
 	if (unlikely(ret))
 		return ret;
 	if (call.call.reply_size | call.call.pad | call.op.flags | call.op.pad)
-		return call_any(handle, &call, arg, stage);
+		return call_any(handle, &call, arg);
 
 	if (call.op.code == KSHELF_QUEUE_POP && !call.call.wait_ns)
-		return pop_plainly(handle, &call.call, 0, arg, stage);
+		return pop_plainly(handle, &call.call, 0, arg);
 	if (call.op.code == KSHELF_QUEUE_POP)
-		return pop_plainly(handle, &call.call, call.call.wait_ns, arg, stage);
+		return pop_plainly(handle, &call.call, call.call.wait_ns, arg);
 	if (call.op.code == KSHELF_QUEUE_PUSH && !(call.op.delay_ns | call.call.wait_ns))
-		return push_plainly(handle, &call.op);
-	return call_any(handle, &call, arg, stage);
+		return push_plainly(handle, &call, arg);
+	return call_any(handle, &call, arg);
 }
 
 long kshelf_queue_batch(struct kshelf_handle *handle, void __user *arg)

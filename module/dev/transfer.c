@@ -45,11 +45,6 @@ void kshelf_scratch_exit(void)
 		kfree(per_cpu(spare_scratch, cpu));
 }
 
-long kshelf_restart(u64 __user *wait_ns, u64 left)
-{
-	return kshelf_arg_out(wait_ns, &left, sizeof(left)) ?: -ERESTARTSYS;
-}
-
 int kshelf_publish_each(void __user *to, size_t stride, const void *replies, size_t size,
 			unsigned int count)
 {
@@ -111,6 +106,7 @@ static int run_all(struct batch *batch)
 
 	batch->transfer = (struct kshelf_transfer){
 		.handle = batch->transfer.handle,
+		.wait_left = batch->transfer.wait_left,
 		.out = {
 			.buffer = kshelf_user_ptr(batch->arg.buffer),
 			.size = batch->arg.buffer_size,
@@ -148,7 +144,10 @@ long kshelf_run_batch(struct kshelf_handle *handle, void __user *arg, kshelf_run
 {
 	struct kshelf_batch __user *user_batch = arg;
 	struct batch batch = {
-		.transfer.handle = handle, .run = run, .op_size = op_size, .reply_size = reply_size,
+		.transfer = { .handle = handle, .wait_left = &user_batch->wait_ns },
+		.run = run,
+		.op_size = op_size,
+		.reply_size = reply_size,
 	};
 	int ret = kshelf_arg_in(&batch.arg, sizeof(batch.arg), arg) ?: check_batch(&batch);
 
@@ -164,7 +163,5 @@ long kshelf_run_batch(struct kshelf_handle *handle, void __user *arg, kshelf_run
 
 	if (batch.done)
 		return batch.done;
-	if (ret == -ERESTARTSYS)
-		return kshelf_restart(&user_batch->wait_ns, batch.transfer.wait_ns);
-	return ret;
+	return ret == -ERESTARTSYS ? kshelf_restart(&batch.transfer) : ret;
 }

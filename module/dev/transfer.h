@@ -20,6 +20,7 @@ struct kshelf_transfer {
 	u32 reply_size;		/* 0 if the caller wants none */
 	bool stop_on_error;
 	u64 wait_ns;		/* for the next op */
+	u64 __user *wait_left;	/* where the caller has it */
 };
 
 /*
@@ -31,10 +32,17 @@ typedef int kshelf_run_fn(struct kshelf_transfer *transfer, const void *ops, voi
 
 long kshelf_run_batch(struct kshelf_handle *handle, void __user *arg, kshelf_run_fn *run,
 		      size_t op_size, size_t reply_size);
-long kshelf_restart(u64 __user *wait_ns, u64 left);
 int kshelf_publish_each(void __user *to, size_t stride, const void *replies, size_t size,
 			unsigned int count);
 void kshelf_scratch_exit(void);
+
+/* After a signal: tells the caller how much of the wait is left. */
+static inline long kshelf_restart(const struct kshelf_transfer *transfer)
+{
+	u64 left = transfer->wait_ns;
+
+	return kshelf_arg_out(transfer->wait_left, &left, sizeof(left)) ?: -ERESTARTSYS;
+}
 
 /* For how many of the next @count ops the reply can be written. */
 static inline unsigned int kshelf_provable_replies(const struct kshelf_transfer *transfer,
@@ -66,7 +74,8 @@ static __always_inline int kshelf_refuse(const struct kshelf_transfer *transfer,
 
 /* Sets up for the one op that follows @call. @stage has KSHELF_SHORT bytes. */
 static inline int kshelf_call_begin(struct kshelf_transfer *transfer, struct kshelf_handle *handle,
-				    const struct kshelf_call *call, void *stage, size_t reply_size)
+				    const struct kshelf_call *call, struct kshelf_call __user *arg,
+				    void *stage, size_t reply_size)
 {
 	*transfer = (struct kshelf_transfer){
 		.handle = handle,
@@ -79,6 +88,7 @@ static inline int kshelf_call_begin(struct kshelf_transfer *transfer, struct ksh
 		.replies = kshelf_user_ptr(call->reply),
 		.reply_size = call->reply_size,
 		.wait_ns = call->wait_ns,
+		.wait_left = &arg->wait_ns,
 	};
 
 	if (call->pad)
@@ -90,11 +100,10 @@ static inline int kshelf_call_begin(struct kshelf_transfer *transfer, struct ksh
 
 /* The ioctl's result, given what the run function returned. */
 static inline long kshelf_call_end(const struct kshelf_transfer *transfer, int ran,
-				   const struct kshelf_outcome *outcome,
-				   struct kshelf_call __user *arg)
+				   const struct kshelf_outcome *outcome)
 {
 	if (unlikely(ran < 0))
-		return ran == -ERESTARTSYS ? kshelf_restart(&arg->wait_ns, transfer->wait_ns) : ran;
+		return ran == -ERESTARTSYS ? kshelf_restart(transfer) : ran;
 	return outcome->error ?: (long)outcome->len;
 }
 

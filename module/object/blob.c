@@ -8,13 +8,10 @@
 /* What memory cgroups keep for each charged slab object. */
 #define CGROUP_BYTES	sizeof(void *)
 
-static struct {
-	struct kmem_cache *slab;
-	unsigned int size;
-} classes[KSHELF_BLOB_CLASSES] __ro_after_init;
-
+static struct kmem_cache *slabs[KSHELF_BLOB_CLASSES] __ro_after_init;
 static struct kmem_cache *piece_slab __ro_after_init;
 
+u16 kshelf_blob_footprints[KSHELF_BLOB_CLASSES] __ro_after_init;
 u8 kshelf_blob_class_by_steps[KSHELF_BLOB_MAX / KSHELF_BLOB_STEP + 1] __ro_after_init;
 
 /* A sixteenth larger, and then as large as can be with as many to a slab. */
@@ -39,11 +36,10 @@ int kshelf_blobs_init(void)
 			goto fail;
 		size = next_size(size);
 		snprintf(name, sizeof(name), "kshelf-%u", size);
-		classes[class].size = size;
-		classes[class].slab = kmem_cache_create_usercopy(name, size, 0, 0,
-								 KSHELF_BLOB_MIN_HEAD,
-								 size - KSHELF_BLOB_MIN_HEAD, NULL);
-		if (!classes[class].slab)
+		kshelf_blob_footprints[class] = size + CGROUP_BYTES;
+		slabs[class] = kmem_cache_create_usercopy(name, size, 0, 0, KSHELF_BLOB_MIN_HEAD,
+							  size - KSHELF_BLOB_MIN_HEAD, NULL);
+		if (!slabs[class])
 			goto fail;
 		while (steps <= size / KSHELF_BLOB_STEP)
 			kshelf_blob_class_by_steps[steps++] = class;
@@ -60,13 +56,8 @@ void kshelf_blobs_exit(void)
 	unsigned int class;
 
 	for (class = 0; class < KSHELF_BLOB_CLASSES; class++)
-		kmem_cache_destroy(classes[class].slab);
+		kmem_cache_destroy(slabs[class]);
 	kmem_cache_destroy(piece_slab);
-}
-
-size_t kshelf_blob_footprint(unsigned int class)
-{
-	return classes[class].size + CGROUP_BYTES;
 }
 
 size_t kshelf_pieces_footprint(u32 len)
@@ -105,27 +96,25 @@ void *kshelf_blob_alloc(struct kshelf_meter *meter, size_t head, u32 len, gfp_t 
 	if (*limit)
 		return ERR_PTR(-ENOBUFS);
 
-	blob = kmem_cache_alloc(classes[class].slab, gfp);
+	blob = kmem_cache_alloc(slabs[class], gfp);
 	if (likely(blob && alloc_pieces(blob + head, kshelf_pieces(len), gfp)))
 		return blob;
 
 	if (blob)
-		kmem_cache_free(classes[class].slab, blob);
+		kmem_cache_free(slabs[class], blob);
 	kshelf_meter_uncharge(meter, footprint);
 	return ERR_PTR(-ENOMEM);
 }
 
-void kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value)
+void __kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value)
 {
-	if (!kshelf_pieces(value.len))
-		return;
 	free_pieces(value.area, kshelf_pieces(value.len));
 	kshelf_meter_uncharge(meter, kshelf_pieces_footprint(value.len));
 }
 
 void kshelf_blob_free(struct kshelf_meter *meter, void *blob, unsigned int class)
 {
-	kmem_cache_free(classes[class].slab, blob);
+	kmem_cache_free(slabs[class], blob);
 	kshelf_meter_uncharge(meter, kshelf_blob_footprint(class));
 }
 

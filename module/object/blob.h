@@ -27,6 +27,7 @@ struct kshelf_value {
 	u32 len;
 };
 
+extern u16 kshelf_blob_footprints[KSHELF_BLOB_CLASSES];
 extern u8 kshelf_blob_class_by_steps[KSHELF_BLOB_MAX / KSHELF_BLOB_STEP + 1];
 
 static inline unsigned int kshelf_pieces(u32 len)
@@ -59,11 +60,22 @@ void kshelf_value_write(struct kshelf_value value, const void *from);
 int kshelf_blobs_init(void);
 void kshelf_blobs_exit(void);
 
-size_t kshelf_blob_footprint(unsigned int class);
+static inline size_t kshelf_blob_footprint(unsigned int class)
+{
+	return kshelf_blob_footprints[class];
+}
+
 size_t kshelf_pieces_footprint(u32 len);
 void *kshelf_blob_alloc(struct kshelf_meter *meter, size_t head, u32 len, gfp_t gfp, u32 *limit);
-/* Both are needed to free a blob; in between, its head and any short value stay readable. */
-void kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value);
+void __kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value);
+
+/* First this and then the blob: in between, its head and any short value stay readable. */
+static inline void kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value)
+{
+	if (unlikely(kshelf_pieces(value.len)))
+		__kshelf_pieces_free(meter, value);
+}
+
 void kshelf_blob_free(struct kshelf_meter *meter, void *blob, unsigned int class);
 
 #endif

@@ -6,6 +6,7 @@
 #include <linux/mutex.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
+#include <linux/vmstat.h>
 
 #include "budget.h"
 
@@ -45,10 +46,15 @@ static unsigned long total_objects = UNSET;
 module_param(total_objects, ulong, 0644);
 MODULE_PARM_DESC(total_objects, "Objects for all users but root (default: two per MiB of RAM)");
 
+/* Slab cannot use high memory. */
+static unsigned long ram_pages(void)
+{
+	return totalram_pages() - totalhigh_pages();
+}
+
 void kshelf_budget_init(void)
 {
-	/* Slab cannot use high memory. */
-	unsigned long ram = (totalram_pages() - totalhigh_pages()) * PAGE_SIZE;
+	unsigned long ram = ram_pages() * PAGE_SIZE;
 
 	if (user_bytes == UNSET)
 		user_bytes = ram / 8;
@@ -161,13 +167,24 @@ static bool add_within(atomic_long_t *counter, long amount, unsigned long limit)
 	return true;
 }
 
+/*
+ * Budgets count entries, but one entry can pin a whole slab. The allocator does
+ * not say how many are ours, so the machine's own count is the backstop.
+ */
+static bool slab_overgrown(void)
+{
+	unsigned long allowed = max(READ_ONCE(total_bytes) / PAGE_SIZE, ram_pages() / 2);
+
+	return global_node_page_state_pages(NR_SLAB_UNRECLAIMABLE_B) > allowed + ram_pages() / 8;
+}
+
 u32 kshelf_account_draw(struct kshelf_account *account, long bytes)
 {
 	if (!account)
 		return 0;
 	if (!add_within(&account->usage.bytes, bytes, READ_ONCE(user_bytes)))
 		return KSHELF_LIMIT_USER_BYTES;
-	if (add_within(&total.bytes, bytes, READ_ONCE(total_bytes)))
+	if (!slab_overgrown() && add_within(&total.bytes, bytes, READ_ONCE(total_bytes)))
 		return 0;
 	atomic_long_sub(bytes, &account->usage.bytes);
 	return KSHELF_LIMIT_TOTAL_BYTES;

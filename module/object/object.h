@@ -46,6 +46,8 @@ struct kshelf_object {
 	const struct kshelf_core *core;
 	refcount_t refs;
 	kuid_t owner;
+	/* Set once, under the lock. Here, where gets can read it without meeting writers. */
+	bool removed;
 	char name[KSHELF_MAX_NAME + 1];
 	wait_queue_head_t pollers;
 
@@ -55,7 +57,6 @@ struct kshelf_object {
 
 	/* Taken with bottom halves off. Guards the rest here, and the core's state. */
 	spinlock_t lock ____cacheline_aligned;
-	bool removed;		/* set once, so it may be read without the lock */
 	bool reject;
 	umode_t mode;
 	kgid_t group;

@@ -21,6 +21,7 @@ noinline void ksq_unlock_slow(struct kshelf_queue *queue)
 {
 	struct ksq_entry *dropped;
 	__poll_t events;
+	int exclusive = 0;
 
 	if (queue->consumer_count || queue->pusher_count)
 		ksq_serve_waiters(queue);
@@ -28,12 +29,16 @@ noinline void ksq_unlock_slow(struct kshelf_queue *queue)
 	events = queue->events;
 	if (events && ksq_drained(queue))
 		events |= EPOLLHUP;
+	/* Of the pollers with EPOLLEXCLUSIVE: one for each ready entry, or else all. */
+	if (events == (EPOLLIN | EPOLLRDNORM))
+		exclusive = clamp_t(u64, queue->in_state[KSHELF_READY], 1, INT_MAX);
 	dropped = queue->dropped;
 	queue->dropped = NULL;
 	spin_unlock_bh(&queue->object.lock);
 
 	if (events && data_race(waitqueue_active(&queue->object.pollers)))
-		wake_up_interruptible_poll(&queue->object.pollers, events);
+		__wake_up(&queue->object.pollers, TASK_INTERRUPTIBLE, exclusive,
+			  poll_to_key(events));
 	ksq_free_entries(queue, dropped);
 }
 

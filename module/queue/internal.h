@@ -18,6 +18,7 @@ struct ksq_tenant {
 
 /* The ready and the delayed entries by (priority, sequence). See order.c. */
 struct ksq_order {
+	struct ksq_entry *front;
 	struct rb_root_cached chains;
 	struct rb_root_cached strays;
 	struct rb_root_cached delayed;
@@ -60,6 +61,7 @@ struct kshelf_queue {
 	bool pushers_stale;		/* something changed since they were last tried */
 	bool poll_deferred;
 	bool deep_scan_wanted;
+	bool deep_scan_restarted;
 	struct list_head *deep_scan;	/* the next pusher that the upkeep tries */
 
 	struct {
@@ -75,7 +77,7 @@ struct kshelf_queue {
 
 static inline u64 ksq_cost(u32 len)
 {
-	return len + KSHELF_QUEUE_OVERHEAD;
+	return (u64)len + KSHELF_QUEUE_OVERHEAD;
 }
 
 static inline bool ksq_drained(const struct kshelf_queue *queue)

@@ -6,6 +6,9 @@
  * each priority, with only its head in a tree, so a queue with few priorities
  * hardly ever rebalances. An entry that comes back to an earlier place cannot
  * find it in a chain without a scan, and goes into a plain tree of strays.
+ *
+ * The best chain may be the front, which is out of the tree: it becomes that when
+ * it starts or loses its head. While consumers keep up, few entries touch a tree.
  */
 #include "internal.h"
 
@@ -33,31 +36,71 @@ static struct rb_root_cached *plain_tree(struct ksq_order *order, const struct k
 	return entry->state == KSHELF_DELAYED ? &order->delayed : &order->strays;
 }
 
-/* For a ready entry that has the highest sequence number of all. */
-void ksq_order_append(struct ksq_order *order, struct ksq_entry *entry)
+static void start_chain(struct ksq_entry *entry)
+{
+	entry->order_place = HEADS_CHAIN;
+	INIT_LIST_HEAD(&entry->link);
+}
+
+static void join_chain(struct ksq_entry *entry, struct ksq_entry *head)
+{
+	entry->order_place = IN_CHAIN;
+	list_add_tail(&entry->link, &head->link);
+}
+
+static void append_in_tree(struct ksq_order *order, struct ksq_entry *entry)
 {
 	struct rb_node **link = &order->chains.rb_root.rb_node, *parent = NULL;
+	s64 priority = entry->priority;
 	bool leftmost = true;
 
 	while (*link) {
 		struct ksq_entry *head = rb_entry(*link, struct ksq_entry, order_node);
 
 		parent = *link;
-		if (entry->priority < head->priority) {
+		if (priority < head->priority) {
 			link = &parent->rb_left;
-		} else if (entry->priority > head->priority) {
+		} else if (priority > head->priority) {
 			link = &parent->rb_right;
 			leftmost = false;
 		} else {
-			entry->order_place = IN_CHAIN;
-			list_add_tail(&entry->link, &head->link);
+			join_chain(entry, head);
 			return;
 		}
 	}
-	entry->order_place = HEADS_CHAIN;
-	INIT_LIST_HEAD(&entry->link);
+	start_chain(entry);
 	rb_link_node(&entry->order_node, parent, link);
 	rb_insert_color_cached(&entry->order_node, &order->chains, leftmost);
+}
+
+static void move_front_into_tree(struct ksq_order *order)
+{
+	struct rb_node *first = rb_first_cached(&order->chains), *node = &order->front->order_node;
+
+	rb_link_node(node, first, first ? &first->rb_left : &order->chains.rb_root.rb_node);
+	rb_insert_color_cached(node, &order->chains, true);
+}
+
+static struct ksq_entry *first_head(const struct ksq_order *order)
+{
+	return order->front ?: entry_of(rb_first_cached(&order->chains));
+}
+
+/* For a ready entry that has the highest sequence number of all. */
+void ksq_order_append(struct ksq_order *order, struct ksq_entry *entry)
+{
+	struct ksq_entry *first = first_head(order);
+
+	if (!first || entry->priority < first->priority) {
+		if (order->front)
+			move_front_into_tree(order);
+		start_chain(entry);
+		order->front = entry;
+	} else if (entry->priority == first->priority) {
+		join_chain(entry, first);
+	} else {
+		append_in_tree(order, entry);
+	}
 }
 
 /* For any ready or delayed entry. */
@@ -65,6 +108,23 @@ noinline void ksq_order_insert(struct ksq_order *order, struct ksq_entry *entry)
 {
 	entry->order_place = STRAY;
 	rb_add_cached(&entry->order_node, plain_tree(order, entry), node_before);
+}
+
+/* @next, if any, heads the chain from now on. */
+static void replace_head(struct ksq_order *order, struct ksq_entry *head, struct ksq_entry *next)
+{
+	struct rb_node *node = &head->order_node;
+
+	if (head == order->front) {
+		order->front = next;
+	} else if (head == first_head(order)) {
+		rb_erase_cached(node, &order->chains);
+		order->front = next;
+	} else if (next) {
+		rb_replace_node_cached(node, &next->order_node, &order->chains);
+	} else {
+		rb_erase_cached(node, &order->chains);
+	}
 }
 
 void ksq_order_remove(struct ksq_order *order, struct ksq_entry *entry)
@@ -76,21 +136,21 @@ void ksq_order_remove(struct ksq_order *order, struct ksq_entry *entry)
 		return;
 	}
 	if (list_empty(&entry->link)) {
-		rb_erase_cached(&entry->order_node, &order->chains);
+		replace_head(order, entry, NULL);
 		return;
 	}
-	if (entry->order_place == HEADS_CHAIN) {
+	if (likely(entry->order_place == HEADS_CHAIN)) {
 		next = list_next_entry(entry, link);
 		next->order_place = HEADS_CHAIN;
-		rb_replace_node_cached(&entry->order_node, &next->order_node, &order->chains);
+		replace_head(order, entry, next);
 	}
-	list_del(&entry->link);
+	__list_del_entry(&entry->link);
 }
 
 /* Of the ready. */
 struct ksq_entry *ksq_order_best(const struct ksq_order *order)
 {
-	struct ksq_entry *head = entry_of(rb_first_cached(&order->chains));
+	struct ksq_entry *head = first_head(order);
 	struct ksq_entry *stray = entry_of(rb_first_cached(&order->strays));
 
 	return unlikely(stray) && (!head || leaves_before(stray, head)) ? stray : head;
@@ -104,7 +164,7 @@ static struct ksq_entry *later_of(struct ksq_entry *a, struct ksq_entry *b)
 /* Of the ready and the delayed. */
 noinline struct ksq_entry *ksq_order_worst(const struct ksq_order *order)
 {
-	struct ksq_entry *worst = entry_of(rb_last(&order->chains.rb_root));
+	struct ksq_entry *worst = entry_of(rb_last(&order->chains.rb_root)) ?: order->front;
 
 	if (worst)
 		worst = list_prev_entry(worst, link);

@@ -137,7 +137,7 @@ static void accept(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
 	queue->counts.pushed++;
 	trace_kshelf_push(&queue->object, entry);
 
-	if (unlikely(op->flags || op->delay_ns)) {
+	if (unlikely(op->flags | op->delay_ns)) {
 		accept_unusual(queue, op, entry);
 	} else {
 		ksq_admit(queue, entry);

@@ -160,18 +160,26 @@ static void queue_destroy(struct kshelf_object *object)
 	ksq_tenants_free(ksq_of(object));
 }
 
+static void wake_deferred_polls(struct kshelf_queue *queue)
+{
+	if (queue->poll_deferred)
+		queue->events |= EPOLLIN | EPOLLRDNORM | EPOLLOUT | EPOLLWRNORM;
+	queue->poll_deferred = false;
+}
+
 static void queue_upkeep(struct kshelf_object *object, u64 now)
 {
 	struct kshelf_queue *queue = ksq_of(object);
 	struct rb_node *first;
 
 	ksq_lock(queue, now);
-	while (!ksq_deep_scan(queue))
+	while (!ksq_deep_scan(queue)) {
+		/* Under back-pressure the scan may go on for long. */
+		if (ksq_run_timers(queue, 0))
+			wake_deferred_polls(queue);
 		ksq_yield(queue, now);
-
-	if (queue->poll_deferred)
-		queue->events |= EPOLLIN | EPOLLRDNORM | EPOLLOUT | EPOLLWRNORM;
-	queue->poll_deferred = false;
+	}
+	wake_deferred_polls(queue);
 
 	kshelf_alarm_clear(&object->alarm);
 	first = rb_first_cached(&queue->timers);

@@ -110,6 +110,7 @@ static __always_inline int ksq_check(const struct kshelf_queue_op *op, u64 now)
 {
 	if (op->pad)
 		return -EINVAL;
+	/* The bulk of any batch, without the branches below. */
 	if (likely(op->code == KSHELF_QUEUE_POP && !op->flags))
 		return 0;
 

@@ -127,11 +127,14 @@ void ksq_serve_waiters(struct kshelf_queue *queue)
 bool ksq_deep_scan(struct kshelf_queue *queue)
 {
 	while (serve(queue)) {
+		bool at_end = queue->deep_scan == &queue->pushers;
 		struct ksq_waiter *waiter;
 
-		if (queue->deep_scan == &queue->pushers) {
-			if (!queue->deep_scan_wanted || !queue->pusher_count)
-				return true;
+		if (at_end && (!queue->deep_scan_wanted || !queue->pusher_count))
+			return true;
+		/* A change may suit one that was passed. Only one restart, or none might end. */
+		if (at_end || (queue->deep_scan_wanted && !queue->deep_scan_restarted)) {
+			queue->deep_scan_restarted = !at_end;
 			queue->deep_scan_wanted = false;
 			queue->deep_scan = queue->pushers.next;
 		}
@@ -156,6 +159,8 @@ int ksq_stop_waiting(struct kshelf_queue *queue, struct ksq_waiter *waiter, int 
 	/* What fell due within the wait is the waiter's, however late the upkeep is. */
 	while (timed_out && !waiter->sleeper.woken && !serve(queue))
 		ksq_yield(queue, waiter->call->now);
+	if (timed_out && !waiter->sleeper.woken && waiter->tenant)
+		serve_pusher(queue, waiter);
 
 	if (waiter->sleeper.woken) {
 		why = 0;

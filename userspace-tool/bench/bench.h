@@ -27,6 +27,7 @@ struct row {
 	size_t entries;		/* in the object throughout */
 	size_t key;		/* bytes */
 	size_t value;		/* bytes */
+	size_t gap;		/* bytes between one request's key or value and the next's */
 	size_t priorities;	/* 0: all distinct */
 	size_t zipf;		/* 0: keys are drawn uniformly */
 	size_t cpus;

@@ -17,9 +17,9 @@ static void draw_requests(bool new_values)
 {
 	request_count = roundup(REQUESTS, length);
 	requests = allocate(request_count, sizeof(*requests));
-	keys = allocate(request_count, row->key);
+	keys = allocate(request_count, row->key + row->gap);
 	for (size_t i = 0; i < request_count; i++) {
-		char *key = keys + i * row->key;
+		char *key = keys + i * (row->key + row->gap);
 		size_t number = random_key_number(row);
 
 		write_key(key, row->key, number);

@@ -23,7 +23,7 @@ static take_fn *take;
 static size_t length, calls_per_entry;
 static struct item *items;
 static const char **expected;
-static char *out;
+static char *values, *out;
 
 static bool before(struct entry a, struct entry b)
 {
@@ -79,6 +79,10 @@ static void prepare_bursts(void)
 		for (size_t i = 0; i < row->burst; i++)
 			expected[start + i] = value_of(model_pop());
 	}
+	/* As in a program's array, and not overlapping as value_of()'s do. */
+	for (size_t i = 0; i < length; i++)
+		items[i].value = memcpy(values + i * (row->value + row->gap), items[i].value,
+					row->value);
 }
 
 static size_t run_bursts(void)
@@ -167,6 +171,7 @@ bool queue_load(const struct row *wanted)
 	heap = allocate(row->entries + row->burst, sizeof(*heap));
 	items = allocate(length, sizeof(*items));
 	expected = allocate(length, sizeof(*expected));
+	values = allocate(length, row->value + row->gap);
 	out = allocate(length, row->value);
 	queue = peer->open(row);
 	if (!strcmp(row->load, "handover"))

@@ -322,7 +322,8 @@ struct kshelf_batch {
  * @reply_size: of @reply, or 0 for no reply
  * @buffer_size: of @buffer
  * @pad: zero
- * @reply: output, also on failure. Operations that give a token need one
+ * @reply: output, also when the operation fails, but not if the call is
+ *	malformed or interrupted. Operations that give a token need one
  * @buffer: output, the value that is returned. Any of it may be overwritten
  * @wait_ns: how long to wait; after a signal, what is left
  *
