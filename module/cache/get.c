@@ -59,7 +59,7 @@ static int find_and_read(struct kshelf_cache *cache, const struct ksc_key *key, 
 
 	if (unlikely(READ_ONCE(cache->object.removed)))
 		return -EIDRM;
-	if (!entry)
+	if (unlikely(!entry))
 		return -ENOENT;
 	left = kshelf_time_left(ksc_deadline(entry), &reader->now);
 	if (unlikely(!left)) {

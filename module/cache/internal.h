@@ -105,7 +105,7 @@ static inline unsigned long ksc_word_at(const void *bytes)
 /* Inline, since a call of memcmp() costs twice as much as this for the usual key. */
 static inline bool ksc_same_bytes(const void *a, const void *b, size_t len)
 {
-	if (len < sizeof(long))
+	if (unlikely(len < sizeof(long)))
 		return !memcmp(a, b, len);
 	for (; len > sizeof(long); len -= sizeof(long)) {
 		if (ksc_word_at(a + len - sizeof(long)) != ksc_word_at(b + len - sizeof(long)))

@@ -355,7 +355,8 @@ static long get_plainly(struct kshelf_handle *handle, const struct kshelf_cache_
 	       kshelf_call_end(&transfer, gets(&transfer, &op, &reply, 1), &reply.outcome);
 }
 
-static long set_plainly(struct kshelf_handle *handle, const struct kshelf_cache_op *given)
+static noinline __flatten long set_plainly(struct kshelf_handle *handle,
+					   const struct kshelf_cache_op *given)
 {
 	const struct kshelf_cache_op op = {
 		.code = KSHELF_CACHE_SET, .len = given->len, .value = given->value,
@@ -391,7 +392,7 @@ __flatten long kshelf_cache_ioctl(struct file *file, unsigned int command, unsig
 	if (call.call.reply_size | call.call.pad | call.op.flags | call.op.pad || call.call.wait_ns)
 		return call_any(handle, &call, arg);
 
-	if (call.op.code == KSHELF_CACHE_GET)
+	if (call.op.code == KSHELF_CACHE_GET && call.op.key_len && call.op.key_len <= SHORT_KEY)
 		return get_plainly(handle, &call);
 	if (call.op.code == KSHELF_CACHE_SET)
 		return set_plainly(handle, &call.op);

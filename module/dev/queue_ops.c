@@ -129,7 +129,7 @@ static int run_pushes(struct kshelf_transfer *transfer, const struct kshelf_queu
 	struct kshelf_output *out = &transfer->out;
 	struct ksq_waiter waiter __uninitialized;
 	struct ksq_call call = call_for(transfer, &waiter);
-	int done;
+	int done, accepted;
 
 	count = kshelf_provable_replies(transfer, leading_pushes(ops, count));
 	if (!count)
@@ -152,7 +152,9 @@ static int run_pushes(struct kshelf_transfer *transfer, const struct kshelf_queu
 
 	if (wants_victim && done > 0 && replies->victim_id)
 		return_victim(out, entries[0], &replies->outcome);
-	put_entries(queue, entries, count);
+	/* Where an error ends the run, all before the last reply went in. */
+	accepted = call.stop_on_error && done > 0 ? done - 1 : 0;
+	put_entries(queue, entries + accepted, count - accepted);
 	if (likely(done > 0))
 		kshelf_publish(transfer, replies, REPLY_SIZE, done);
 	return done;

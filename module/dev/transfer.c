@@ -82,7 +82,7 @@ static int run_chunk(struct batch *batch, const void *ops, unsigned int count)
 		const struct kshelf_outcome *last;
 		int ran;
 
-		memset(replies, 0, most * batch->reply_size);
+		memset64(replies, 0, most * batch->reply_size / sizeof(u64));
 		ran = batch->run(transfer, ops, replies, most);
 		if (ran < 0)
 			return ran;

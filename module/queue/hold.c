@@ -26,7 +26,9 @@ noinline void ksq_unlock_slow(struct kshelf_queue *queue)
 	if (queue->consumer_count || queue->pusher_count)
 		ksq_serve_waiters(queue);
 
-	events = queue->events;
+	/* A poller joins the wait queue before it takes the lock to look, and sets the flag. */
+	queue->extra_work = data_race(waitqueue_active(&queue->object.pollers));
+	events = queue->extra_work ? queue->events : 0;
 	if (events && ksq_drained(queue))
 		events |= EPOLLHUP;
 	/* Of the pollers with EPOLLEXCLUSIVE: one for each ready entry, or else all. */
@@ -36,7 +38,7 @@ noinline void ksq_unlock_slow(struct kshelf_queue *queue)
 	queue->dropped = NULL;
 	spin_unlock_bh(&queue->object.lock);
 
-	if (events && data_race(waitqueue_active(&queue->object.pollers)))
+	if (events)
 		__wake_up(&queue->object.pollers, TASK_INTERRUPTIBLE, exclusive,
 			  poll_to_key(events));
 	ksq_free_entries(queue, dropped);

@@ -69,6 +69,7 @@ __poll_t ksq_poll(struct kshelf_queue *queue, const struct ksq_client *client, u
 	int ret;
 
 	ksq_lock(queue, now);
+	queue->extra_work = true;
 	ret = ksq_sync(queue, now, GFP_NOWAIT);
 	if (ret == -EBUSY) {
 		queue->poll_deferred = true;

@@ -32,6 +32,7 @@ struct kshelf_queue {
 	int work_left;
 	__poll_t events;		/* for the pollers */
 	struct ksq_entry *dropped;	/* to free once it ends */
+	bool extra_work;		/* entries were dropped, or there may be pollers */
 
 	bool sealed;
 	u64 last_id;
@@ -172,9 +173,7 @@ static inline int ksq_sync(struct kshelf_queue *queue, u64 now, gfp_t gfp)
 static inline void ksq_unlock(struct kshelf_queue *queue)
 	__releases(&queue->object.lock)
 {
-	/* A poller joins the wait queue before it takes the lock to look. */
-	if (unlikely(queue->consumer_count || queue->pusher_count || queue->dropped ||
-		     data_race(waitqueue_active(&queue->object.pollers))))
+	if (unlikely(queue->consumer_count || queue->pusher_count || queue->extra_work))
 		ksq_unlock_slow(queue);
 	else
 		spin_unlock_bh(&queue->object.lock);

@@ -105,24 +105,30 @@ static inline struct kshelf_value ksq_value(struct ksq_entry *entry)
 #define KSQ_PUSH_FLAGS	(KSHELF_PUSH_TTL | KSHELF_PUSH_TENANT | KSHELF_PUSH_TAKE_VICTIM | \
 			 KSHELF_PUSH_HISTORY | KSHELF_PUSH_DEAD)
 
+static __always_inline int ksq_check_push(const struct kshelf_queue_op *op, u64 now)
+{
+	if (unlikely(op->flags)) {
+		if (op->flags & ~KSQ_PUSH_FLAGS)
+			return -EINVAL;
+		if (op->flags & KSHELF_PUSH_TTL && !kshelf_timeout_fits(op->ttl_ns, now))
+			return -ERANGE;
+	}
+	if (op->len > KSHELF_MAX_VALUE)
+		return -EMSGSIZE;
+	return kshelf_duration_fits(op->delay_ns, now) ? 0 : -ERANGE;
+}
+
 /* An op must pass this before any other call sees it. */
 static __always_inline int ksq_check(const struct kshelf_queue_op *op, u64 now)
 {
 	if (op->pad)
 		return -EINVAL;
-	/* The bulk of any batch, without the branches below. */
-	if (likely(op->code == KSHELF_QUEUE_POP && !op->flags))
-		return 0;
+	if (op->code == KSHELF_QUEUE_PUSH)
+		return ksq_check_push(op, now);
+	if (likely(op->code == KSHELF_QUEUE_POP))
+		return op->flags ? -EINVAL : 0;
 
 	switch (op->code) {
-	case KSHELF_QUEUE_PUSH:
-		if (op->flags & ~KSQ_PUSH_FLAGS)
-			return -EINVAL;
-		if (op->len > KSHELF_MAX_VALUE)
-			return -EMSGSIZE;
-		if (op->flags & KSHELF_PUSH_TTL && !kshelf_timeout_fits(op->ttl_ns, now))
-			return -ERANGE;
-		return kshelf_duration_fits(op->delay_ns, now) ? 0 : -ERANGE;
 	case KSHELF_QUEUE_RELEASE:
 		if (op->flags & ~KSHELF_RELEASE_UNTRIED)
 			return -EINVAL;

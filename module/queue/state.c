@@ -97,6 +97,16 @@ void ksq_leave_state(struct kshelf_queue *queue, struct ksq_entry *entry, unsign
 	}
 }
 
+/* References are only taken under the lock, so the last needs no atomic operation. */
+static bool put_was_last(struct ksq_entry *entry)
+{
+	if (unlikely(refcount_read(&entry->refs) != 1))
+		return refcount_dec_and_test(&entry->refs);
+	/* Orders reuse after the reads of whoever put a reference before. */
+	smp_acquire__after_ctrl_dep();
+	return true;
+}
+
 /* For an entry that has left its state. The caller counts why it went. */
 void ksq_drop(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
@@ -107,7 +117,7 @@ void ksq_drop(struct kshelf_queue *queue, struct ksq_entry *entry)
 	queue->entries--;
 	ksq_index_remove(queue, entry);
 	ksq_room_changed(queue);
-	if (likely(refcount_dec_and_test(&entry->refs)))
+	if (likely(put_was_last(entry)))
 		ksq_recycle(queue, entry);
 }
 

@@ -98,6 +98,7 @@ void ksq_recycle(struct kshelf_queue *queue, struct ksq_entry *entry)
 		return;
 	entry->next_unused = queue->dropped;
 	queue->dropped = entry;
+	queue->extra_work = true;
 }
 
 /* After a push, since the next is likely to be as long. */
