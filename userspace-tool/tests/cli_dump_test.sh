@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # dump and restore.
+# vm-kernels: 6.1 6.12 custom
 # shellcheck source=userspace-tool/tests/support/cli.sh
 . "${0%/*}/support/cli.sh"
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Bulk input as people save it, and input that must be refused.
-# vm-kernels: 6.1
+# vm-kernels: 6.12 custom
 # shellcheck source=userspace-tool/tests/support/cli.sh
 . "${0%/*}/support/cli.sh"
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Help, options, messages, terminals and completion.
-# vm-kernels: 6.12
+# vm-kernels: 6.12 custom
 # vm-run: --program script --program setpriv --add userspace-tool/cli/kshelf.bash
 # vm-run: --add userspace-tool/man/kshelf.1.scd
 # shellcheck source=userspace-tool/tests/support/cli.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # queue work.
+# vm-kernels: 6.1 6.12 custom
 # shellcheck disable=SC2016
 # shellcheck source=userspace-tool/tests/support/cli.sh
 . "${0%/*}/support/cli.sh"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# What the suites of the kshelf command share. A process is dear on an emulated debug kernel, so
-# these helpers use builtins.
+# What the suites of the kshelf command share. A process is dear under emulation, so these helpers
+# use builtins, and the suites leave the debug kernel to those that call the library.
 export LC_ALL=C
 out='' err=''
 
