@@ -10,4 +10,6 @@ kshelf-$(KSHELF_KUNIT) += $(call objects-in,kunit/*.c)
 
 ccflags-y := -I$(src)/module -I$(src)/module/include
 ccflags-y += -DKSHELF_VERSION='"$(file <$(src)/VERSION)"'
+ccflags-y += $(shell grep -qsw hrtimer_setup $(srctree)/include/linux/hrtimer.h && \
+		     echo -DHAVE_HRTIMER_SETUP)
 GCOV_PROFILE := $(KSHELF_GCOV)

@@ -4,7 +4,6 @@
 #define KSHELF_COMPAT_H
 
 #include <linux/hrtimer.h>
-#include <linux/version.h>
 
 #ifndef __uninitialized
 #define __uninitialized
@@ -14,8 +13,8 @@
 #define __flatten __attribute__((flatten))
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
-/* A macro, since distributions backport the function of this name. */
+/* Kbuild looks for it, since distributions backport too much for a version to tell. */
+#ifndef HAVE_HRTIMER_SETUP
 #define hrtimer_setup(timer, callback, clock, mode) ({	\
 	struct hrtimer *__timer = (timer);		\
 							\

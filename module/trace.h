@@ -10,28 +10,24 @@
 
 #include "queue/internal.h"
 
-#define OBJECT_FIELDS	__field(uid_t, owner) __array(char, name, KSHELF_MAX_NAME + 1)
-#define OBJECT_ASSIGN	do {							\
-	__entry->owner = __kuid_val(object->owner);				\
-	memcpy(__entry->name, object->name, sizeof(__entry->name));		\
-} while (0)
-
 DECLARE_EVENT_CLASS(kshelf_queue_entry,
-	TP_PROTO(const struct kshelf_object *object, const struct ksq_entry *queued),
-	TP_ARGS(object, queued),
-	TP_STRUCT__entry(OBJECT_FIELDS
-			 __field(u64, id)
-			 __field(s64, priority)
-			 __field(u32, tenant)
-			 __field(u32, len)),
-	TP_fast_assign(OBJECT_ASSIGN;
-		       __entry->id = queued->id;
-		       __entry->priority = queued->priority;
-		       __entry->tenant = queued->tenant->id;
-		       __entry->len = queued->len;),
-	TP_printk("object=%u/%s id=%llu priority=%lld tenant=%u len=%u", __entry->owner,
-		  __entry->name, __entry->id, __entry->priority, __entry->tenant, __entry->len)
-);
+		    TP_PROTO(const struct kshelf_object *object, const struct ksq_entry *queued),
+		    TP_ARGS(object, queued),
+		    TP_STRUCT__entry(__field(uid_t, owner)
+				     __array(char, name, KSHELF_MAX_NAME + 1)
+				     __field(u64, id)
+				     __field(s64, priority)
+				     __field(u32, tenant)
+				     __field(u32, len)),
+		    TP_fast_assign(__entry->owner = __kuid_val(object->owner);
+				   memcpy(__entry->name, object->name, sizeof(__entry->name));
+				   __entry->id = queued->id;
+				   __entry->priority = queued->priority;
+				   __entry->tenant = queued->tenant->id;
+				   __entry->len = queued->len;),
+		    TP_printk("object=%u/%s id=%llu priority=%lld tenant=%u len=%u", __entry->owner,
+			      __entry->name, __entry->id, __entry->priority, __entry->tenant,
+			      __entry->len));
 
 #define QUEUE_EVENT(name)								\
 	DEFINE_EVENT(kshelf_queue_entry, name,						\
@@ -46,17 +42,18 @@ QUEUE_EVENT(kshelf_redeliver);
 
 /* The id is a queue entry's id, a cache entry's version, or 0 for a miss. */
 DECLARE_EVENT_CLASS(kshelf_entry,
-	TP_PROTO(const struct kshelf_object *object, u64 id, u32 len),
-	TP_ARGS(object, id, len),
-	TP_STRUCT__entry(OBJECT_FIELDS
-			 __field(u64, id)
-			 __field(u32, len)),
-	TP_fast_assign(OBJECT_ASSIGN;
-		       __entry->id = id;
-		       __entry->len = len;),
-	TP_printk("object=%u/%s id=%llu len=%u", __entry->owner, __entry->name, __entry->id,
-		  __entry->len)
-);
+		    TP_PROTO(const struct kshelf_object *object, u64 id, u32 len),
+		    TP_ARGS(object, id, len),
+		    TP_STRUCT__entry(__field(uid_t, owner)
+				     __array(char, name, KSHELF_MAX_NAME + 1)
+				     __field(u64, id)
+				     __field(u32, len)),
+		    TP_fast_assign(__entry->owner = __kuid_val(object->owner);
+				   memcpy(__entry->name, object->name, sizeof(__entry->name));
+				   __entry->id = id;
+				   __entry->len = len;),
+		    TP_printk("object=%u/%s id=%llu len=%u", __entry->owner, __entry->name,
+			      __entry->id, __entry->len));
 
 #define ENTRY_EVENT(name)								\
 	DEFINE_EVENT(kshelf_entry, name,						\
@@ -70,17 +67,18 @@ ENTRY_EVENT(kshelf_expire);
 ENTRY_EVENT(kshelf_evict);
 
 TRACE_EVENT(kshelf_refuse,
-	TP_PROTO(const struct kshelf_object *object, int error, u32 limit),
-	TP_ARGS(object, error, limit),
-	TP_STRUCT__entry(OBJECT_FIELDS
-			 __field(int, error)
-			 __field(u32, limit)),
-	TP_fast_assign(OBJECT_ASSIGN;
-		       __entry->error = error;
-		       __entry->limit = limit;),
-	TP_printk("object=%u/%s error=%d limit=%u", __entry->owner, __entry->name, __entry->error,
-		  __entry->limit)
-);
+	    TP_PROTO(const struct kshelf_object *object, int error, u32 limit),
+	    TP_ARGS(object, error, limit),
+	    TP_STRUCT__entry(__field(uid_t, owner)
+			     __array(char, name, KSHELF_MAX_NAME + 1)
+			     __field(int, error)
+			     __field(u32, limit)),
+	    TP_fast_assign(__entry->owner = __kuid_val(object->owner);
+			   memcpy(__entry->name, object->name, sizeof(__entry->name));
+			   __entry->error = error;
+			   __entry->limit = limit;),
+	    TP_printk("object=%u/%s error=%d limit=%u", __entry->owner, __entry->name,
+		      __entry->error, __entry->limit));
 
 #endif
 

@@ -152,15 +152,14 @@ noinline int ksc_update_claim(struct kshelf_cache *cache, const struct kshelf_ca
 
 	ksc_lock(cache, now);
 	claim = find_claim(cache, key);
-	if (cache->object.removed) {
+	if (cache->object.removed)
 		ret = -EIDRM;
-	} else if (!claim || claim->token != op->token) {
+	else if (!claim || claim->token != op->token)
 		ret = -ESTALE;
-	} else if (op->code == KSHELF_CACHE_ABANDON) {
+	else if (op->code == KSHELF_CACHE_ABANDON)
 		end_claim(cache, claim);
-	} else {
+	else
 		move_lease_end(claim, kshelf_deadline(op->lease_ns, &cache->now));
-	}
 	ksc_unlock(cache);
 	return ret;
 }
@@ -169,9 +168,10 @@ static int grant(struct kshelf_cache *cache, struct ksc_client *client, struct k
 		 u64 lease, struct kshelf_cache_reply *reply)
 {
 	struct ksc_claim *lapsed = find_claim(cache, &claim->key);
+	size_t footprint = claim_footprint(claim->key.len);
 
 	reply->outcome.limit = client->claim_count >= KSHELF_MAX_CLAIMS ? KSHELF_LIMIT_CLAIMS :
-			       kshelf_account_draw(client->account, claim_footprint(claim->key.len));
+			       kshelf_account_draw(client->account, footprint);
 	if (reply->outcome.limit)
 		return -ENOBUFS;
 	if (lapsed)

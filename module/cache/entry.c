@@ -140,8 +140,9 @@ static bool backlogged(struct kshelf_cache *cache)
 {
 	long backlog = atomic_long_read(&cache->retired_bytes);
 
-	return backlog > MIN_BACKLOG &&
-	       (backlog > MAX_BACKLOG || backlog > data_race(cache->object.max_bytes) / 4);
+	/* A wrong reading of a limit that is being changed only moves the wait. */
+	return backlog > clamp_t(u64, data_race(cache->object.max_bytes) / 4, MIN_BACKLOG,
+				 MAX_BACKLOG);
 }
 
 static struct ksc_entry *from_stock(struct kshelf_cache *cache, size_t head, u32 len)
@@ -172,7 +173,7 @@ static struct ksc_entry *allocate(struct kshelf_cache *cache, size_t head, u32 l
 	}
 
 	entry = kshelf_blob_alloc(&cache->object.meter, head, len, gfp, limit);
-	if (likely(!IS_ERR(entry)) || !may_sleep)
+	if (!IS_ERR(entry) || !may_sleep)
 		return entry;
 	/* Memory that only waits for RCU is no reason to refuse. */
 	ksc_reclaim(cache);

@@ -28,8 +28,8 @@ int ksc_stats(struct kshelf_cache *cache, u64 now, struct kshelf_cache_stats *st
 	for_each_possible_cpu(cpu) {
 		const struct ksc_lookups *lookups = per_cpu_ptr(cache->lookups, cpu);
 
-		stats->hits += data_race(lookups->hits);
-		stats->misses += data_race(lookups->misses);
+		stats->hits += data_race(lookups->hits);	/* other CPUs go on counting */
+		stats->misses += data_race(lookups->misses);	/* likewise */
 	}
 	return 0;
 }

@@ -10,7 +10,7 @@
 #include "internal.h"
 
 #define MIN_SIZE	64U
-#define MAX_SIZE	(1U << 27)
+#define MAX_SIZE	SZ_128M
 /* The hash is keyed, but a list shows its order. No chain may outgrow a hold's work. */
 #define MAX_CHAIN	KSHELF_HOLD_WORK
 /*

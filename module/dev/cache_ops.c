@@ -133,7 +133,7 @@ static int gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *
 			goto fault;
 		if (unlikely(ret) && transfer->stop_on_error)
 			break;
-	} while (op < end && jiffies == tick);
+	} while (op < end && time_is_after_eq_jiffies(tick));
 
 	if (likely(!kshelf_output_flush(&transfer->out)))
 		return op - ops;

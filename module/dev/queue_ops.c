@@ -359,7 +359,8 @@ static long pop_plainly(struct kshelf_handle *handle, const struct kshelf_call *
 
 	return kshelf_call_begin(&transfer, handle, &call, arg, stage, REPLY_SIZE) ?:
 	       check(&transfer, &op) ?:
-	       kshelf_call_end(&transfer, deliver(&transfer, &op, &reply, &entry, 1), &reply.outcome);
+	       kshelf_call_end(&transfer, deliver(&transfer, &op, &reply, &entry, 1),
+			       &reply.outcome);
 }
 
 /* The handle's own entry point, so that these calls go through no other. */

@@ -62,14 +62,15 @@ int kshelf_publish_each(void __user *to, size_t stride, const void *replies, siz
 /* Returns how many ops it has copied in. */
 static int fetch_ops(struct batch *batch)
 {
-	const void __user *from = kshelf_user_ptr(batch->arg.ops) + batch->done * batch->arg.op_size;
+	size_t stride = batch->arg.op_size;
+	const void __user *from = kshelf_user_ptr(batch->arg.ops) + batch->done * stride;
 	u32 count = min_t(u32, batch->arg.count - batch->done, CHUNK);
 	void *ops = &batch->scratch->ops;
 
-	if (batch->arg.op_size == batch->op_size && !copy_from_user(ops, from, count * batch->op_size))
+	if (stride == batch->op_size && !copy_from_user(ops, from, count * stride))
 		return count;
 	/* One at a time, which also finds just how far a bad array goes. */
-	return kshelf_copy_in_sized(ops, batch->op_size, from, batch->arg.op_size) ?: 1;
+	return kshelf_copy_in_sized(ops, batch->op_size, from, stride) ?: 1;
 }
 
 static int run_chunk(struct batch *batch, const void *ops, unsigned int count)
@@ -131,7 +132,8 @@ static int check_batch(const struct batch *batch)
 {
 	const struct kshelf_batch *arg = &batch->arg;
 
-	if (arg->flags & ~KSHELF_BATCH_STOP_ON_ERROR || !arg->count || arg->count > KSHELF_MAX_BATCH)
+	if (arg->flags & ~KSHELF_BATCH_STOP_ON_ERROR || !arg->count ||
+	    arg->count > KSHELF_MAX_BATCH)
 		return -EINVAL;
 	if (!kshelf_timeout_fits(arg->wait_ns, KSHELF_CLOCK))
 		return -ERANGE;

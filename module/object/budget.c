@@ -238,13 +238,14 @@ u32 kshelf_meter_refill(struct kshelf_meter *meter, long bytes)
 void kshelf_meter_trim(struct kshelf_meter *meter)
 {
 	long credit = atomic_long_read(&meter->credit);
+	long excess;
 
-	while (credit > KSHELF_METER_CHUNK) {
-		if (atomic_long_try_cmpxchg(&meter->credit, &credit, KSHELF_METER_CHUNK)) {
-			kshelf_account_repay(meter->account, credit - KSHELF_METER_CHUNK);
+	do {
+		excess = credit - KSHELF_METER_CHUNK;
+		if (excess <= 0)
 			return;
-		}
-	}
+	} while (!atomic_long_try_cmpxchg(&meter->credit, &credit, credit - excess));
+	kshelf_account_repay(meter->account, excess);
 }
 
 /* Returns charged memory for kvfree(), or an ERR_PTR(). The caller uncharges it. */

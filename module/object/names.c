@@ -17,8 +17,8 @@ static DEFINE_XARRAY_ALLOC1(by_index);
 
 static bool name_valid(const char *name)
 {
-	static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-				      "0123456789._-";
+	static const char allowed[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-";
 	size_t len = strspn(name, allowed);
 
 	return len && len <= KSHELF_MAX_NAME && !name[len] && name[0] != '-' && name[0] != '.';

@@ -27,7 +27,9 @@ static struct ksq_entry *first_unindexed(struct kshelf_queue *queue)
 {
 	struct hlist_node *first = queue->unindexed.first;
 
-	return first == &queue->unindexed_end ? NULL : hlist_entry(first, struct ksq_entry, id_link);
+	if (first == &queue->unindexed_end)
+		return NULL;
+	return hlist_entry(first, struct ksq_entry, id_link);
 }
 
 void ksq_index_add(struct kshelf_queue *queue, struct ksq_entry *entry)

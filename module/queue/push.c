@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Admission. */
 #include "internal.h"
-#include "../compat.h"
 #include "../trace.h"
 
 static bool born_expired(const struct kshelf_queue_op *op)
@@ -226,12 +225,11 @@ static int tenant_for(struct kshelf_queue *queue, const struct ksq_call *call,
 		      struct ksq_tenant **tenant)
 {
 	u32 id = unlikely(op->flags & KSHELF_PUSH_TENANT) ? op->tenant : call->client->tenant;
-	u32 limit __uninitialized;
+	u32 limit = 0;
 
 	*tenant = queue->recent_tenant;
 	if (likely(*tenant && (*tenant)->id == id))
 		return 0;
-	limit = 0;
 	*tenant = ksq_tenant_find(queue, id) ?:
 		  ksq_tenant_add(queue, id, call->now, call->gfp, &limit);
 	outcome->limit = limit;

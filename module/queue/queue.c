@@ -55,8 +55,8 @@ static void flush_entry(struct kshelf_queue *queue, struct ksq_entry *entry)
 }
 
 /* Visits no more than were dead at the start, so that it ends while others die. */
-static int for_each_dead(struct kshelf_queue *queue, u64 now, u64 *count,
-			 void (*visit)(struct kshelf_queue *queue, struct ksq_entry *entry))
+static int visit_dead(struct kshelf_queue *queue, u64 now, u64 *count,
+		      void (*visit)(struct kshelf_queue *queue, struct ksq_entry *entry))
 {
 	u64 most;
 	int ret;
@@ -79,7 +79,7 @@ static int for_each_dead(struct kshelf_queue *queue, u64 now, u64 *count,
 
 int ksq_retry_all(struct kshelf_queue *queue, u64 now, u64 *count)
 {
-	return for_each_dead(queue, now, count, ksq_retry);
+	return visit_dead(queue, now, count, ksq_retry);
 }
 
 /*
@@ -113,7 +113,7 @@ static int queue_flush(struct kshelf_object *object, u32 flags, u64 now, u64 *co
 	if (flags & ~KSHELF_FLUSH_DEAD)
 		return -EINVAL;
 	if (flags)
-		return for_each_dead(queue, now, count, flush_entry);
+		return visit_dead(queue, now, count, flush_entry);
 
 	*count = 0;
 	ksq_lock(queue, now);
