@@ -91,9 +91,6 @@ int configure_object(const struct args *args)
 	object = open_object(args->operands[0], KSHELF_ANY_KIND, KSHELF_ADMIN);
 	config = settings_of(args, describe(&object).kind);
 	ret = kshelf_configure(object.handle, &config, &limit);
-	if (ret == -EPERM)
-		die("%s: only root may give it to a group that the caller is not in",
-		    label(&object));
 	if (ret == -ENOSPC) {
 		say("%s: it holds more than that %s allows; delete keys, or add --when-full evict",
 		    label(&object), kshelf_limit_name(limit));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/resource.h>
@@ -73,13 +74,15 @@ static char *explain_denied_device(void)
 
 char *explain_general(int error)
 {
+	const char *meaning = kshelf_strerror(error);
+
 	if (error == -ENODEV)
 		return text_of("the kshelf module is not loaded; run 'sudo modprobe kshelf'");
 	if (error == -ENOEXEC)
 		return explain_denied_device();
 	if (error == -ENOMEM)
 		return text_of("the kernel or this process's cgroup is out of memory");
-	return text_of("%s", kshelf_strerror(error));
+	return text_of("%c%s", tolower(*meaning), meaning + 1);
 }
 
 static char *explain_limit(const struct object *object, int error, unsigned int limit)
@@ -180,13 +183,12 @@ void open_failure(const struct object *object, const struct kshelf_open *request
 		    kind_name(request->kind == KSHELF_QUEUE ? KSHELF_CACHE : KSHELF_QUEUE),
 		    kind_name(request->kind));
 	case EPERM:
-		die("%s: only root may create an object for another user, or for a group that the creator is not in",
-		    label(object));
+		die("%s: only root may create an object for another user", label(object));
 	case EACCES:
 		if (request->rights & KSHELF_ADMIN)
 			die("%s: permission denied: this is for its owner and root", label(object));
-		die("%s: permission denied; its owner can share it with 'kshelf config --group GROUP --mode 660'",
-		    label(object));
+		die("%s: permission denied; its owner can allow it with 'kshelf config %s --group GROUP --mode 660'",
+		    label(object), label(object));
 	default:
 		fail(object, error, request->limit);
 	}

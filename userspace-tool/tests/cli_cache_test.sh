@@ -39,7 +39,7 @@ test_deadlines_move_only_when_asked() {
 	ok kshelf cache set c n text --ttl forever --keep-ttl
 	ok kshelf cache ttl c n
 	assertTrue "TTL $out" "((${out%$'\n'} > 5000 && ${out%$'\n'} <= 5400))"
-	refuses 2 'not a decimal' kshelf cache incr c n --ttl 1h
+	refuses 2 'root/c: the value is not a decimal' kshelf cache incr c n --ttl 1h
 	prints text kshelf cache get c n --ttl forever
 	prints $'forever\n' kshelf cache ttl c n
 	ok kshelf cache touch c n --ttl 0

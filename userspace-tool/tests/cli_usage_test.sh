@@ -61,6 +61,8 @@ test_objects_are_created_listed_and_removed() {
 	refuses 2 exists kshelf queue create q --capacity 1 --exclusive
 	refuses 2 'it is a queue, not a cache' kshelf cache get q k
 	ok as alice kshelf cache create c
+	refuses 2 'bob/c: only root may' as alice kshelf cache create c --owner bob
+	refuses 2 "'kshelf config alice/c --group" as bob kshelf cache get alice/c k
 	shows 'OWNER NAME KIND root q queue' kshelf ls -o OWNER,NAME,KIND
 	shows 'root q alice c' kshelf ls --all -n -o owner,name
 	shows c as alice kshelf ls --all -n -o name
