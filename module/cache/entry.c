@@ -100,6 +100,7 @@ static void reclaim(struct kshelf_cache *cache, bool restock)
 		swap(stock.by_class[class], cache->stock.by_class[class]);
 	spin_unlock(&cache->stock_lock);
 	free_stock(cache, &stock);
+	kshelf_spare_pieces_free(&cache->object.meter);
 	mutex_unlock(&cache->reclaim_lock);
 }
 
@@ -122,7 +123,9 @@ void ksc_entry_put(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
 	if (!refcount_dec_and_test(&entry->refs))
 		return;
-	kshelf_pieces_free(&cache->object.meter, ksc_value(entry));
+	/* The reclaim of this entry frees them, unless a set has used them by then. */
+	if (unlikely(kshelf_pieces(entry->len)))
+		kshelf_pieces_spare(&cache->object.meter, ksc_value(entry));
 	atomic_long_add(kshelf_blob_footprint(class_of(entry)), &cache->retired_bytes);
 	if (llist_add(&entry->unlinked, &cache->retired))
 		queue_work(reclaimers, &cache->reclaim);

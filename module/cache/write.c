@@ -159,7 +159,7 @@ static noinline int try_incr(struct kshelf_cache *cache, struct write *write)
 		return -EOVERFLOW;
 
 	write->sum_len = scnprintf(text, sizeof(text), "%lld", sum);
-	if (!write->draft || write->draft->len != write->sum_len)
+	if (write->draft->len != write->sum_len)
 		return -EINPROGRESS;
 	kshelf_value_write(ksc_value(write->draft), text);
 
@@ -271,13 +271,27 @@ int ksc_set(struct kshelf_cache *cache, const struct kshelf_cache_op *op, struct
 	return run_write(cache, &write, now, gfp);
 }
 
+/* A sum is nearly always as long as the last, and a wrong guess only costs a second try. */
+static u32 guess_sum_len(struct kshelf_cache *cache, const struct ksc_key *key)
+{
+	struct ksc_entry *old;
+	u32 len;
+
+	rcu_read_lock();
+	old = ksc_table_find(cache, key);
+	len = old && old->len < NUMBER_SIZE ? old->len : 1;
+	rcu_read_unlock();
+	return len;
+}
+
 /* Sleeps if @gfp allows. */
 int ksc_incr(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
 	     const struct ksc_key *key, u64 now, gfp_t gfp, struct kshelf_cache_reply *reply)
 {
 	struct write write = { .op = op, .key = *key, .reply = reply };
 
-	return run_write(cache, &write, now, gfp);
+	write.sum_len = guess_sum_len(cache, key);
+	return redraft(cache, &write, gfp) ?: run_write(cache, &write, now, gfp);
 }
 
 /* Never sleeps. */

@@ -144,10 +144,10 @@ fault:
 
 /* Going on alone finds the op whose fault it is. */
 static noinline int get_alone(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-			      struct kshelf_cache_reply *reply)
+			      struct kshelf_cache_reply *replies, unsigned int tried)
 {
-	memset(reply, 0, REPLY_SIZE);
-	return gets(transfer, op, reply, 1);
+	memset(replies, 0, tried * REPLY_SIZE);
+	return gets(transfer, op, replies, 1);
 }
 
 static int run_gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
@@ -156,7 +156,7 @@ static int run_gets(struct kshelf_transfer *transfer, const struct kshelf_cache_
 	int done = gets(transfer, ops, replies, count);
 
 	if (unlikely(done < 0) && count > 1)
-		done = get_alone(transfer, ops, replies);
+		done = get_alone(transfer, ops, replies, count);
 	if (unlikely(done < 0)) {
 		*replies = (struct kshelf_cache_reply){ .outcome.error = done };
 		done = 1;

@@ -247,7 +247,7 @@ static int run_takes(struct kshelf_transfer *transfer, const struct kshelf_queue
 
 	/* Going on alone finds the op whose fault it is. */
 	if (run > 1) {
-		memset(replies, 0, REPLY_SIZE);
+		memset(replies, 0, run * REPLY_SIZE);
 		transfer->wait_ns = 0;
 		ret = deliver_one(transfer, ops, replies);
 	}

@@ -31,6 +31,7 @@ struct batch {
 	size_t op_size;
 	size_t reply_size;
 	u32 done;
+	u32 replies_used;	/* of the scratch, which the next run needs zeroed */
 	bool stopped;
 };
 
@@ -83,10 +84,11 @@ static int run_chunk(struct batch *batch, const void *ops, unsigned int count)
 		const struct kshelf_outcome *last;
 		int ran;
 
-		memset64(replies, 0, most * batch->reply_size / sizeof(u64));
+		memset64(replies, 0, batch->replies_used * batch->reply_size / sizeof(u64));
 		ran = batch->run(transfer, ops, replies, most);
 		if (ran < 0)
 			return ran;
+		batch->replies_used = ran;
 
 		last = replies + (ran - 1) * batch->reply_size;
 		batch->stopped = (transfer->stop_on_error && last->error) ||
@@ -120,6 +122,7 @@ static int run_all(struct batch *batch)
 		.stop_on_error = batch->arg.flags & KSHELF_BATCH_STOP_ON_ERROR,
 		.wait_ns = batch->arg.wait_ns,
 	};
+	batch->replies_used = min_t(u32, batch->arg.count, KSHELF_RUN);
 	while (!ret && !batch->stopped && batch->done < batch->arg.count) {
 		ret = fetch_ops(batch);
 		if (ret > 0)

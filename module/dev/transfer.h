@@ -24,8 +24,9 @@ struct kshelf_transfer {
 };
 
 /*
- * Runs as many leading ops as go together, and publishes their replies, which
- * come in zeroed. Returns how many, or -EFAULT or -ERESTARTSYS if it did nothing.
+ * Runs as many leading ops as go together, and publishes their replies. Those come
+ * in zeroed, and the others stay so. Returns how many, or -EFAULT or -ERESTARTSYS
+ * if it did nothing.
  */
 typedef int kshelf_run_fn(struct kshelf_transfer *transfer, const void *ops, void *replies,
 			  unsigned int count);

@@ -7,6 +7,7 @@
 #define SLAB_BYTES	SZ_32K
 /* What memory cgroups keep for each charged slab object. */
 #define CGROUP_BYTES	sizeof(void *)
+#define PIECE_FOOTPRINT	(KSHELF_PIECE + CGROUP_BYTES)
 
 static struct kmem_cache *slabs[KSHELF_BLOB_CLASSES] __ro_after_init;
 static struct kmem_cache *piece_slab __ro_after_init;
@@ -62,23 +63,55 @@ void kshelf_blobs_exit(void)
 
 size_t kshelf_pieces_footprint(u32 len)
 {
-	return kshelf_pieces(len) * (KSHELF_PIECE + CGROUP_BYTES);
+	return kshelf_pieces(len) * PIECE_FOOTPRINT;
 }
 
-static void free_pieces(void **pieces, unsigned int count)
+static void free_piece(struct kshelf_meter *meter, void *piece)
 {
-	while (count--)
-		kmem_cache_free(piece_slab, pieces[count]);
+	kmem_cache_free(piece_slab, piece);
+	kshelf_meter_uncharge(meter, PIECE_FOOTPRINT);
 }
 
-static bool alloc_pieces(void **pieces, unsigned int count, gfp_t gfp)
+/* Spare pieces are linked through their first word. */
+static void free_chain(struct kshelf_meter *meter, void *piece)
 {
+	while (piece) {
+		void *next = *(void **)piece;
+
+		free_piece(meter, piece);
+		piece = next;
+	}
+}
+
+static void *alloc_charged(struct kshelf_meter *meter, struct kmem_cache *slab, size_t footprint,
+			   gfp_t gfp, u32 *limit)
+{
+	void *memory;
+
+	*limit = kshelf_meter_charge(meter, footprint);
+	if (*limit)
+		return NULL;
+	memory = kmem_cache_alloc(slab, gfp);
+	if (!memory)
+		kshelf_meter_uncharge(meter, footprint);
+	return memory;
+}
+
+static bool alloc_pieces(struct kshelf_meter *meter, void **pieces, unsigned int count, gfp_t gfp,
+			 u32 *limit)
+{
+	void *spare = xchg(&meter->spare_pieces, NULL);
 	unsigned int i;
 
-	for (i = 0; i < count; i++) {
-		pieces[i] = kmem_cache_alloc(piece_slab, gfp);
+	for (i = 0; spare && i < count; i++, spare = *(void **)spare)
+		pieces[i] = spare;
+	free_chain(meter, spare);
+
+	for (; i < count; i++) {
+		pieces[i] = alloc_charged(meter, piece_slab, PIECE_FOOTPRINT, gfp, limit);
 		if (!pieces[i]) {
-			free_pieces(pieces, i);
+			while (i--)
+				free_piece(meter, pieces[i]);
 			return false;
 		}
 	}
@@ -88,28 +121,45 @@ static bool alloc_pieces(void **pieces, unsigned int count, gfp_t gfp)
 /* Returns a blob whose value starts at @head, or an ERR_PTR(). */
 void *kshelf_blob_alloc(struct kshelf_meter *meter, size_t head, u32 len, gfp_t gfp, u32 *limit)
 {
-	unsigned int class = kshelf_blob_class(head, len);
-	size_t footprint = kshelf_blob_footprint(class) + kshelf_pieces_footprint(len);
-	void *blob;
+	unsigned int class = kshelf_blob_class(head, len), pieces = kshelf_pieces(len);
+	void *blob = alloc_charged(meter, slabs[class], kshelf_blob_footprint(class), gfp, limit);
 
-	*limit = kshelf_meter_charge(meter, footprint);
-	if (*limit)
-		return ERR_PTR(-ENOBUFS);
-
-	blob = kmem_cache_alloc(slabs[class], gfp);
-	if (likely(blob && alloc_pieces(blob + head, kshelf_pieces(len), gfp)))
+	if (likely(blob && (!pieces || alloc_pieces(meter, blob + head, pieces, gfp, limit))))
 		return blob;
-
 	if (blob)
-		kmem_cache_free(slabs[class], blob);
-	kshelf_meter_uncharge(meter, footprint);
-	return ERR_PTR(-ENOMEM);
+		kshelf_blob_free(meter, blob, class);
+	return ERR_PTR(*limit ? -ENOBUFS : -ENOMEM);
 }
 
-void __kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value)
+void kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value)
 {
-	free_pieces(value.area, kshelf_pieces(value.len));
-	kshelf_meter_uncharge(meter, kshelf_pieces_footprint(value.len));
+	unsigned int count = kshelf_pieces(value.len);
+	void **pieces = value.area;
+
+	while (count--)
+		free_piece(meter, pieces[count]);
+}
+
+/*
+ * Keeps a long value's pieces for the object's next one, in place of any earlier:
+ * new ones would be zeroed first, which costs more than filling them. The caller
+ * sees to it that kshelf_spare_pieces_free() follows soon.
+ */
+void kshelf_pieces_spare(struct kshelf_meter *meter, struct kshelf_value value)
+{
+	unsigned int count = kshelf_pieces(value.len);
+	void **pieces = value.area, *chain = NULL;
+
+	while (count--) {
+		*(void **)pieces[count] = chain;
+		chain = pieces[count];
+	}
+	free_chain(meter, xchg(&meter->spare_pieces, chain));
+}
+
+void kshelf_spare_pieces_free(struct kshelf_meter *meter)
+{
+	free_chain(meter, xchg(&meter->spare_pieces, NULL));
 }
 
 void kshelf_blob_free(struct kshelf_meter *meter, void *blob, unsigned int class)

@@ -67,15 +67,10 @@ static inline size_t kshelf_blob_footprint(unsigned int class)
 
 size_t kshelf_pieces_footprint(u32 len);
 void *kshelf_blob_alloc(struct kshelf_meter *meter, size_t head, u32 len, gfp_t gfp, u32 *limit);
-void __kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value);
-
-/* First this and then the blob: in between, its head and any short value stay readable. */
-static inline void kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value)
-{
-	if (unlikely(kshelf_pieces(value.len)))
-		__kshelf_pieces_free(meter, value);
-}
-
+/* First one of these two, and then the blob: in between, its head and a short value stay. */
+void kshelf_pieces_free(struct kshelf_meter *meter, struct kshelf_value value);
+void kshelf_pieces_spare(struct kshelf_meter *meter, struct kshelf_value value);
+void kshelf_spare_pieces_free(struct kshelf_meter *meter);
 void kshelf_blob_free(struct kshelf_meter *meter, void *blob, unsigned int class);
 
 #endif

@@ -15,6 +15,7 @@ struct kshelf_account;
 struct kshelf_meter {
 	struct kshelf_account *account;
 	atomic_long_t credit;
+	void *spare_pieces;	/* that it has paid for; see kshelf_pieces_spare() */
 };
 
 #define KSHELF_METER_CHUNK	SZ_32K

@@ -41,7 +41,7 @@ noinline void ksq_unlock_slow(struct kshelf_queue *queue)
 	if (events)
 		__wake_up(&queue->object.pollers, TASK_INTERRUPTIBLE, exclusive,
 			  poll_to_key(events));
-	ksq_free_entries(queue, dropped);
+	ksq_free_dropped(queue, dropped);
 }
 
 /* Sleeps between one hold and the next. */

@@ -70,6 +70,7 @@ struct kshelf_queue {
 		u64 refused_full, refused_quota, redelivered;
 	} counts;
 
+	bool stocking;			/* until @stock_due; may be read without the lock */
 	u64 stock_due;
 	size_t stock_bytes;
 	struct ksq_entry *spare;	/* set under the lock, and taken without it */
@@ -121,7 +122,7 @@ void ksq_recycle(struct kshelf_queue *queue, struct ksq_entry *entry);
 void ksq_restock_spare(struct kshelf_queue *queue, u32 len);
 size_t ksq_footprint(const struct ksq_entry *entry);
 /* These two without the lock */
-void ksq_free_entries(struct kshelf_queue *queue, struct ksq_entry *first);
+void ksq_free_dropped(struct kshelf_queue *queue, struct ksq_entry *first);
 void ksq_stock_expire(struct kshelf_queue *queue, u64 now);
 
 /* tenant.c */

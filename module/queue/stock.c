@@ -25,13 +25,22 @@ static void free_entry(struct kshelf_queue *queue, struct ksq_entry *entry)
 	kshelf_blob_free(&queue->object.meter, entry, entry->class);
 }
 
-void ksq_free_entries(struct kshelf_queue *queue, struct ksq_entry *first)
+/* Frees the entries that a hold has dropped. */
+void ksq_free_dropped(struct kshelf_queue *queue, struct ksq_entry *first)
 {
+	struct kshelf_meter *meter = &queue->object.meter;
+
 	while (first) {
 		struct ksq_entry *entry = first;
 
 		first = entry->next_unused;
-		free_entry(queue, entry);
+		if (kshelf_pieces(entry->len)) {
+			kshelf_pieces_spare(meter, ksq_value(entry));
+			/* Ordered by its xchg(): either this or ksq_stock_expire() frees them. */
+			if (!READ_ONCE(queue->stocking))
+				kshelf_spare_pieces_free(meter);
+		}
+		kshelf_blob_free(meter, entry, entry->class);
 	}
 }
 
@@ -79,12 +88,15 @@ static void set_spare(struct kshelf_queue *queue, struct ksq_entry *entry)
 
 static bool keep(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
-	if (unlikely(entry->len > KSHELF_PIECE || queue->object.removed))
-		return false;
-	if (unlikely(queue->stock_due == KSHELF_FOREVER)) {
+	if (unlikely(!queue->stocking)) {
+		if (queue->object.removed)
+			return false;
+		WRITE_ONCE(queue->stocking, true);
 		queue->stock_due = kshelf_deadline(STOCK_LIFE, &queue->now);
 		kshelf_alarm_by(&queue->object.alarm, queue->stock_due);
 	}
+	if (unlikely(entry->len > KSHELF_PIECE))
+		return false;
 	if (READ_ONCE(queue->spare))
 		return add_to_stock(queue, entry);
 	set_spare(queue, entry);
@@ -116,6 +128,7 @@ void ksq_stock_expire(struct kshelf_queue *queue, u64 now)
 
 	spin_lock_bh(&queue->object.lock);
 	if (queue->object.removed || kshelf_passed(queue->stock_due, &now)) {
+		WRITE_ONCE(queue->stocking, false);
 		spare = xchg(&queue->spare, NULL);
 		memcpy(stock, queue->stock, sizeof(stock));
 		memset(queue->stock, 0, sizeof(queue->stock));
@@ -128,7 +141,9 @@ void ksq_stock_expire(struct kshelf_queue *queue, u64 now)
 	if (spare)
 		free_entry(queue, spare);
 	for (class = 0; class < KSHELF_BLOB_CLASSES; class++)
-		ksq_free_entries(queue, stock[class]);
+		ksq_free_dropped(queue, stock[class]);
+	if (!READ_ONCE(queue->stocking))
+		kshelf_spare_pieces_free(&queue->object.meter);
 }
 
 static struct ksq_entry *reuse(struct ksq_entry *entry, u32 len)
@@ -190,7 +205,7 @@ unsigned int ksq_draft(struct kshelf_queue *queue, const struct kshelf_queue_op 
 
 	spin_lock_bh(&queue->object.lock);
 	/* A spare of another size joins the stock, unless that has been freed meanwhile. */
-	if (spare && queue->stock_due != KSHELF_FOREVER && add_to_stock(queue, spare))
+	if (spare && queue->stocking && add_to_stock(queue, spare))
 		spare = NULL;
 	for (i = 0; i < count; i++) {
 		drafts[i] = reuse(from_stock(queue, ops[i].len), ops[i].len);
