@@ -41,6 +41,8 @@ static void every_op_agrees_on_expiry(struct kunit *test)
 	lapse(c);
 	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, TOUCH, CRIG_KEY("k"), .ttl_ns = 10), -ENOENT);
 	lapse(c);
+	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, GET_TOUCH, CRIG_KEY("k"), .ttl_ns = 10), -ENOENT);
+	lapse(c);
 	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, SET, CRIG_KEY("k"), .flags = KSHELF_IF_PRESENT), -ENOENT);
 	version = lapse(c);
 	CRIG_OP(c, SET, CRIG_KEY("k"), .flags = KSHELF_IF_VERSION, .version = version);

@@ -116,19 +116,25 @@ void cmodel_close(struct cmodel *model, unsigned int client)
 	}
 }
 
-static int get(struct cmodel *model, struct cmodel_slot *slot, struct cmodel_request *request)
+static int look(struct cmodel *model, struct cmodel_slot *slot, struct cmodel_request *request)
 {
-	if (!slot->version) {
-		model->counts.misses++;
+	if (!slot->version)
 		return -ENOENT;
-	}
 	request->reply.outcome.len = slot->len;
 	if (slot->len > request->room && !(request->op.flags & KSHELF_NO_VALUE))
 		return -EMSGSIZE;
-	model->counts.hits++;
 	request->reply.version = slot->version;
 	request->reply.ttl_ns = cmodel_time_left(model, slot);
 	return 0;
+}
+
+static int get(struct cmodel *model, struct cmodel_slot *slot, struct cmodel_request *request)
+{
+	int ret = look(model, slot, request);
+
+	model->counts.hits += !ret;
+	model->counts.misses += ret == -ENOENT;
+	return ret;
 }
 
 static int condition(const struct cmodel_slot *slot, const struct kshelf_cache_op *op)
@@ -241,6 +247,17 @@ static int touch(struct cmodel *model, struct cmodel_slot *slot, const struct ks
 	return ret;
 }
 
+/* Counts no lookup: the device has, with the get that it tries first. */
+static int get_and_touch(struct cmodel *model, struct cmodel_slot *slot,
+			 struct cmodel_request *request)
+{
+	int ret = look(model, slot, request) ?: touch(model, slot, &request->op);
+
+	if (!ret)
+		request->reply.ttl_ns = request->op.ttl_ns;
+	return ret;
+}
+
 static int claim(struct cmodel *model, struct cmodel_slot *slot, struct cmodel_request *request)
 {
 	int ret = get(model, slot, request);
@@ -271,7 +288,6 @@ static int use_claim(struct cmodel *model, struct cmodel_slot *slot, struct cmod
 	return 0;
 }
 
-/* The device makes a get-and-touch from a get and a touch by version, so it is not here. */
 int cmodel_run(struct cmodel *model, struct cmodel_request *request)
 {
 	struct cmodel_slot *slot = &model->slots[request->key];
@@ -287,6 +303,8 @@ int cmodel_run(struct cmodel *model, struct cmodel_request *request)
 		return delete(model, slot, op);
 	case KSHELF_CACHE_TOUCH:
 		return touch(model, slot, op);
+	case KSHELF_CACHE_GET_TOUCH:
+		return get_and_touch(model, slot, request);
 	case KSHELF_CACHE_INCR:
 		return incr(model, slot, request);
 	case KSHELF_CACHE_CLAIM:

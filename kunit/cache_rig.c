@@ -46,6 +46,8 @@ static int look_up(struct crig *rig, const struct ksc_key *key)
 
 	if (rig->op.code == KSHELF_CACHE_GET)
 		ret = ksc_get(rig->cache, key, rig->op.flags, &reader, &rig->reply);
+	else if (rig->op.code == KSHELF_CACHE_GET_TOUCH)
+		ret = ksc_get_and_touch(rig->cache, &rig->op, key, &reader, &rig->reply);
 	else
 		ret = ksc_claim(rig->cache, &rig->client, &rig->op, key, &reader, &rig->wait_ns,
 				&rig->reply);
@@ -83,6 +85,7 @@ int crig_run(struct crig *rig)
 
 	switch (op->code) {
 	case KSHELF_CACHE_GET:
+	case KSHELF_CACHE_GET_TOUCH:
 	case KSHELF_CACHE_CLAIM:
 		return look_up(rig, &key);
 	case KSHELF_CACHE_SET:
@@ -174,6 +177,6 @@ u32 crig_buckets(struct crig *rig)
 /* Once what waits for RCU is gone. */
 long crig_footprint(struct crig *rig)
 {
-	flush_work(&rig->cache->reclaim);
+	ksc_reclaim(rig->cache);
 	return rig_footprint(&rig->base);
 }

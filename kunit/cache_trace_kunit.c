@@ -155,6 +155,7 @@ static void any_op(struct trace *trace, struct kshelf_cache_op *op)
 		KSHELF_CACHE_SET, KSHELF_CACHE_SET, KSHELF_CACHE_DELETE, KSHELF_CACHE_TOUCH,
 		KSHELF_CACHE_INCR, KSHELF_CACHE_INCR, KSHELF_CACHE_CLAIM, KSHELF_CACHE_CLAIM,
 		KSHELF_CACHE_EXTEND, KSHELF_CACHE_FILL, KSHELF_CACHE_ABANDON,
+		KSHELF_CACHE_GET_TOUCH,
 	};
 	static const s64 deltas[] = { 1, 1, -1, 0, 991, S64_MAX, S64_MIN };
 	const struct cmodel_slot *slot = &trace->model.slots[trace->key];

@@ -282,6 +282,27 @@ static void a_cache_at_its_budget_says_so_and_loses_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, crig_set(c, "b", 'b', 10), 0);
 }
 
+static void writers_that_outrun_rcu_wait_or_are_busy(struct kunit *test)
+{
+	struct crig *c = crig_new(test, RIG_MAX_BYTES(SZ_64K));
+	unsigned int sets = 0;
+	int ret;
+
+	c->base.gfp = GFP_ATOMIC;
+	CRIG_OP(c, SET, CRIG_KEY("k"), CRIG_SIZED('a', KSHELF_PIECE), .ttl_ns = 10);
+	/* No grace period ends meanwhile. */
+	rcu_read_lock();
+	do {
+		ret = crig_run(c);
+	} while (!ret && ++sets < SZ_2M / KSHELF_PIECE);
+	rcu_read_unlock();
+	KUNIT_EXPECT_EQ(test, ret, -EBUSY);
+	KUNIT_EXPECT_EQ(test, crig_stats(c)->sets, sets);
+
+	c->base.gfp = GFP_KERNEL;
+	KUNIT_EXPECT_EQ(test, crig_run(c), 0);
+}
+
 static void idle_tenants_are_forgotten(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, NULL);
@@ -316,6 +337,7 @@ static struct kunit_case memory_cases[] = {
 	KUNIT_CASE(a_queue_at_its_budget_says_so_and_loses_nothing),
 	KUNIT_CASE(a_waiting_push_meets_the_budget_when_served),
 	KUNIT_CASE(a_cache_at_its_budget_says_so_and_loses_nothing),
+	KUNIT_CASE(writers_that_outrun_rcu_wait_or_are_busy),
 	KUNIT_CASE(idle_tenants_are_forgotten),
 	{}
 };

@@ -190,6 +190,36 @@ static void a_crowd_at_its_quota_blocks_no_other(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->waiting_pushers, CROWD);
 }
 
+struct poller {
+	struct wait_queue_entry wait;
+	bool woken;
+};
+
+static int wake_poller(struct wait_queue_entry *wait, unsigned int mode, int flags, void *events)
+{
+	container_of(wait, struct poller, wait)->woken = true;
+	return 1;
+}
+
+static void a_poll_that_meets_a_backlog_is_woken(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct poller poller = {};
+	int i;
+
+	for (i = 0; i < CROWD; i++)
+		QRIG_RUN(q, PUSH, .flags = KSHELF_PUSH_TTL, .ttl_ns = 10);
+	qrig_add(q, 1, 'a');
+	q->base.now += 10;
+	init_waitqueue_func_entry(&poller.wait, wake_poller);
+	add_wait_queue(&q->base.object->pollers, &poller.wait);
+	KUNIT_EXPECT_FALSE(test, ksq_poll(q->queue, q->clients, q->base.now));
+	rig_work(&q->base);
+	remove_wait_queue(&q->base.object->pollers, &poller.wait);
+	KUNIT_EXPECT_TRUE(test, poller.woken);
+	KUNIT_EXPECT_TRUE(test, ksq_poll(q->queue, q->clients, q->base.now) & EPOLLIN);
+}
+
 static void sealing_sends_the_pushers_away(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, RIG_CAPACITY(0));
@@ -268,6 +298,7 @@ static struct kunit_case queue_wait_cases[] = {
 	KUNIT_CASE(one_entry_wakes_a_crowd_of_peekers),
 	KUNIT_CASE(a_crowd_of_pushers_is_served_in_order),
 	KUNIT_CASE(a_crowd_at_its_quota_blocks_no_other),
+	KUNIT_CASE(a_poll_that_meets_a_backlog_is_woken),
 	KUNIT_CASE(sealing_sends_the_pushers_away),
 	KUNIT_CASE(the_last_ack_drains_a_sealed_queue),
 	KUNIT_CASE(removal_wakes_everyone),

@@ -125,13 +125,15 @@ static const struct fault faults[] = {
 	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.key_len), 0x10003, -EMSGSIZE },
 };
 
-static bool applies(const struct fault *fault, const struct operation *op, bool batched)
+static bool applies(const struct fault *fault, const struct operation *op, enum form form)
 {
 	if ((op->traits & fault->traits) != fault->traits)
 		return false;
+	if (form == PLAIN && fault->offset == offsetof(struct scene, arg.call.reply))
+		return false;
 	if (fault->command)
 		return fault->command == op->command;
-	return can_batch(op) && batched == (fault->offset >= offsetof(struct scene, batch));
+	return can_batch(op) && (form == BATCHED) == (fault->offset >= offsetof(struct scene, batch));
 }
 
 /* The ack before a reserve stands when the value cannot be delivered. */
@@ -140,13 +142,13 @@ static bool leaves_an_ack(const struct fault *fault, const struct operation *op)
 	return fault->traits & RETURNS && op->target == ON_QUEUE && op->subject == RESERVED;
 }
 
-static void try_fault(struct scene *scene, const struct fault *fault, bool batched, void *hole)
+static void try_fault(struct scene *scene, const struct fault *fault, enum form form, void *hole)
 {
 	char *field = (char *)scene + fault->offset;
 	uint64_t values[] = { 0, KSHELF_PTR(hole), 0xffff888000000000, 1ULL << 46 };
 	size_t count = fault->value == BAD_POINTER ? ARRAY_SIZE(values) : 1;
 
-	prepare(scene, batched);
+	prepare(scene, form);
 	if (fault->value == BAD_POINTER) {
 		/* The last is the good pointer but for a bit that 32 bits would lose. */
 		memcpy(values, field, sizeof(*values));
@@ -156,9 +158,9 @@ static void try_fault(struct scene *scene, const struct fault *fault, bool batch
 		values[0] = fault->value;
 	}
 	for (size_t i = 0; i < count; i++) {
-		set_case("%s on file %d, batched %d, with %s = %#llx", scene->op->name,
-			 scene->op->target, batched, fault->field, (unsigned long long)values[i]);
-		prepare(scene, batched);
+		set_case("%s on file %d, form %d, with %s = %#llx", scene->op->name,
+			 scene->op->target, form, fault->field, (unsigned long long)values[i]);
+		prepare(scene, form);
 		memcpy(field, &values[i], fault->width);
 		expect(issue(scene), fault->error);
 	}
@@ -174,17 +176,17 @@ static void each_wrong_field_is_refused(void **state)
 		struct snapshot before = take_snapshot(scene, true);
 
 		for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
-			for (int batched = 0; batched <= can_batch(op); batched++) {
-				if (!applies(&faults[i], op, batched) ||
+			for_each_form(form, op) {
+				if (!applies(&faults[i], op, form) ||
 				    leaves_an_ack(&faults[i], op))
 					continue;
-				try_fault(scene, &faults[i], batched, hole);
+				try_fault(scene, &faults[i], form, hole);
 				tried[i] = true;
 			}
 		}
 		set_case("%s on file %d, after all its faults", op->name, op->target);
 		expect_unchanged(scene, before);
-		prepare(scene, false);
+		prepare(scene, SINGLE);
 		expect_true(issue(scene) >= 0);
 		close_scene(scene);
 	}
@@ -219,12 +221,12 @@ static void each_wrong_setting_is_refused(void **state)
 	expect_text(visible_names(), "");
 }
 
-static void try_wrong_arguments(struct scene *scene, bool batched, char *page_end)
+static void try_wrong_arguments(struct scene *scene, enum form form, char *page_end)
 {
-	union argument *arg = batched ? &scene->batch : &scene->arg;
+	union argument *arg = form == BATCHED ? &scene->batch : &scene->arg;
 	uint32_t size;
 
-	prepare(scene, batched);
+	prepare(scene, form);
 	size = arg->size;
 	scene->pointer = NULL;
 	expect(issue(scene), -EFAULT);
@@ -241,10 +243,10 @@ static void try_wrong_arguments(struct scene *scene, bool batched, char *page_en
 	expect(issue(scene), -E2BIG);
 	arg->size = UINT32_MAX;
 	expect(issue(scene), -E2BIG);
-	if (!batched)
+	if (form != BATCHED)
 		return;
 
-	prepare(scene, batched);
+	prepare(scene, form);
 	scene->arg.bytes[scene->arg.size + SPARE - 1] = 1;
 	arg->batch.op_size += SPARE;
 	expect(issue(scene), -E2BIG);
@@ -258,8 +260,8 @@ static void each_wrong_size_or_address_is_refused(void **state)
 		struct scene *scene = open_scene(op, 0, 0);
 		struct snapshot before = take_snapshot(scene, true);
 
-		for (int batched = 0; batched <= can_batch(op); batched++)
-			try_wrong_arguments(scene, batched, page + PAGE);
+		for_each_form(form, op)
+			try_wrong_arguments(scene, form, page + PAGE);
 		expect_unchanged(scene, before);
 		close_scene(scene);
 	}
@@ -273,12 +275,14 @@ static void outputs_are_checked_before_anything_changes(void **state)
 		struct scene *scene = open_scene(op, 0, 0);
 		struct snapshot before = take_snapshot(scene, true);
 
-		for (int batched = 0; batched <= can_batch(op); batched++) {
-			prepare(scene, batched);
+		for_each_form(form, op) {
+			if (form == PLAIN)
+				continue;
+			prepare(scene, form);
 			expect(mprotect(page, PAGE, PROT_READ | PROT_WRITE), 0);
 			memcpy(page, &scene->arg, sizeof(scene->arg));
 			expect(mprotect(page, PAGE, PROT_READ), 0);
-			if (batched)
+			if (form == BATCHED)
 				scene->batch.batch.replies = KSHELF_PTR(page);
 			else if (can_batch(op))
 				scene->arg.call.reply = KSHELF_PTR(page);

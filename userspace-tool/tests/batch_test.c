@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Several operations in one call. */
+#include <sys/mman.h>
+
 #include "support/objects.h"
 
 #define expect_reply(io, reply, text)								\
@@ -170,6 +172,73 @@ static void small_and_large_values_share_a_batch(void **state)
 	}
 }
 
+/* Where a run's inputs lie, within two pages that an inaccessible one follows. */
+static const struct { uint32_t at, len; } layouts[][3] = {
+	{ { 0, 8 }, { 8, 8 }, { 16, 8 } },
+	{ { 16, 8 }, { 8, 8 }, { 0, 8 } },
+	{ { 8, 8 }, { 0, 12 }, { 16, 8 } },
+	{ { 0, 8 }, { 20, 8 }, { 16, 8 } },
+	{ { 0, 8 }, { PAGE, 8 }, { 16, 8 } },
+	{ { 0, 100 }, { 1, 8 }, { 2, 8 } },
+	{ { 0, 8 }, { 8, 300 }, { PAGE - 8, 8 } },
+	{ { 0, 8 }, { 8, 300 }, { PAGE - 7, 8 } },
+	{ { PAGE - 4, 8 }, { PAGE + 4, 8 }, { 2 * PAGE - 8, 8 } },
+};
+
+/* The module copies neighbours at once, and takes no page fault while it fills an entry. */
+static void inputs_may_lie_anywhere_and_be_paged_out(void **state)
+{
+	char *pages = new_pages(2 * PAGE), buf[300];
+
+	fill_pattern(pages, 2 * PAGE, 1);
+	for (size_t n = 0; n < ARRAY_SIZE(layouts); n++) {
+		const size_t count = ARRAY_SIZE(*layouts);
+		struct kshelf_queue *queue = new_queue(NULL);
+		struct kshelf_cache *cache = new_cache(NULL);
+
+		set_case("layout %zu", n);
+		for (size_t i = 0; i < count; i++) {
+			uint64_t input = KSHELF_PTR(pages + layouts[n][i].at);
+			uint32_t len = layouts[n][i].len;
+
+			queue_ops[i] = QUEUE_OP(PUSH, .value = input, .len = len);
+			cache_ops[i] = CACHE_OP(SET, .key = input, .key_len = len, .value = input,
+						.len = len, .ttl_ns = HOUR);
+		}
+		expect(madvise(pages, 2 * PAGE, MADV_DONTNEED), 0);
+		expect(kshelf_queue_op_batch(queue, queue_ops, queue_replies, count, NULL), count);
+		expect(madvise(pages, 2 * PAGE, MADV_DONTNEED), 0);
+		expect(kshelf_cache_op_batch(cache, cache_ops, cache_replies, count, NULL), count);
+		for (size_t i = 0; i < count; i++) {
+			const char *input = pages + layouts[n][i].at;
+			uint32_t len = layouts[n][i].len;
+
+			expect(kshelf_queue_pop(queue, buf, sizeof(buf), 0), len);
+			expect_bytes(buf, input, len);
+			expect(kshelf_cache_get(cache, input, len, buf, sizeof(buf)), len);
+			expect_bytes(buf, input, len);
+		}
+	}
+}
+
+static void a_bad_neighbour_fails_alone(void **state)
+{
+	const char *inputs = (char *)new_pages(PAGE) + PAGE - 10;
+	struct kshelf_queue *queue = new_queue(NULL);
+	struct kshelf_cache *cache = new_cache(NULL);
+
+	for (size_t i = 0; i < 3; i++) {
+		queue_ops[i] = QUEUE_OP(PUSH, .value = KSHELF_PTR(inputs + 4 * i), .len = 4);
+		cache_ops[i] = CACHE_OP(SET, .key = KSHELF_PTR(inputs + 4 * i), .key_len = 4);
+	}
+	expect(kshelf_queue_op_batch(queue, queue_ops, queue_replies, 3, NULL), 3);
+	expect(kshelf_cache_op_batch(cache, cache_ops, cache_replies, 3, NULL), 3);
+	for (size_t i = 0; i < 3; i++) {
+		expect(queue_replies[i].outcome.error, i < 2 ? 0 : -EFAULT);
+		expect(cache_replies[i].outcome.error, i < 2 ? 0 : -EFAULT);
+	}
+}
+
 static void stop_on_error_runs_nothing_after_the_failure(void **state)
 {
 	static const size_t positions[] = { 0, 1, 15, 16, 31, 32, 63, 64, 65, 99 };
@@ -313,6 +382,8 @@ int main(void)
 		TEST(the_largest_queue_batch_sorts_stably),
 		TEST(the_largest_cache_batch_finds_every_key),
 		TEST(small_and_large_values_share_a_batch),
+		TEST(inputs_may_lie_anywhere_and_be_paged_out),
+		TEST(a_bad_neighbour_fails_alone),
 		TEST(stop_on_error_runs_nothing_after_the_failure),
 		TEST(a_short_buffer_fails_only_what_does_not_fit),
 		TEST(a_buffer_that_ends_early_loses_no_entry),

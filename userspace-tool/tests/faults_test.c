@@ -75,12 +75,12 @@ static unsigned char last_byte(const struct scene *scene)
 	return can_batch(scene->op) ? scene->out.buffer[scene->value_len - 1] : 0;
 }
 
-static struct reference run_undisturbed(struct scene *scene, bool batched)
+static struct reference run_undisturbed(struct scene *scene, enum form form)
 {
 	struct snapshot before = take_snapshot(scene, false);
 	struct reference reference;
 
-	prepare(scene, batched);
+	prepare(scene, form);
 	reference.result = issue(scene);
 	expect_true(reference.result >= 0);
 	reference.outputs = outputs_of(scene);
@@ -134,15 +134,15 @@ static bool only_acked(struct scene *scene)
 }
 
 /* Returns whether the operation has an @nth point of failure. */
-static bool fail_once(struct scene *scene, const struct reference *reference, bool batched,
+static bool fail_once(struct scene *scene, const struct reference *reference, enum form form,
 		      unsigned int nth)
 {
 	struct snapshot before = take_snapshot(scene, true);
 	int result;
 
-	set_case("%s on file %d, batched %d, %zu bytes, fault %u", scene->op->name,
-		 scene->op->target, batched, scene->value_len, nth);
-	prepare(scene, batched);
+	set_case("%s on file %d, form %d, %zu bytes, fault %u", scene->op->name,
+		 scene->op->target, form, scene->value_len, nth);
+	prepare(scene, form);
 	arm(nth);
 	result = send_ioctl(scene);
 	if (!disarm()) {
@@ -162,22 +162,22 @@ static bool fail_once(struct scene *scene, const struct reference *reference, bo
 		return true;
 	expect_unchanged(scene, before);
 	/* Tokens and claims do not show in a snapshot, but the operation needs them. */
-	prepare(scene, batched);
+	prepare(scene, form);
 	expect(issue(scene), reference->result);
 	return true;
 }
 
-static void fail_in_turn(const struct operation *op, bool batched, size_t key_len, size_t len)
+static void fail_in_turn(const struct operation *op, enum form form, size_t key_len, size_t len)
 {
 	struct scene *scene = open_scene(op, key_len, len);
-	struct reference reference = run_undisturbed(scene, batched);
+	struct reference reference = run_undisturbed(scene, form);
 	unsigned int nth = 0;
 	bool struck;
 
 	do {
 		close_scene(scene);
 		scene = open_scene(op, key_len, len);
-		struck = fail_once(scene, &reference, batched, ++nth);
+		struck = fail_once(scene, &reference, form, ++nth);
 	} while (struck);
 	close_scene(scene);
 	/* Every ioctl copies its argument in. */
@@ -194,8 +194,8 @@ static void fail_all(unsigned int traits, size_t key_len, size_t len)
 	for_each_operation(op) {
 		if (traits && !(op->traits & traits))
 			continue;
-		for (int batched = 0; batched <= can_batch(op); batched++)
-			fail_in_turn(op, batched, key_len, len);
+		for_each_form(form, op)
+			fail_in_turn(op, form, key_len, len);
 	}
 	print_message("%u faults: %u refused, %u absorbed, %u true results with outputs lost\n",
 		      tally.injected, tally.refused, tally.absorbed, tally.outputs_lost);

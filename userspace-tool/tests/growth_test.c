@@ -6,22 +6,22 @@
 
 static const unsigned char zeroes[SPARE];
 
-static void expect_same_effect(const struct operation *op, bool batched)
+static void expect_same_effect(const struct operation *op, enum form form)
 {
 	struct scene *scene = open_scene(op, 0, 0);
-	uint32_t *reply_size = batched ? &scene->batch.batch.reply_size :
-					 &scene->arg.call.reply_size;
+	uint32_t *reply_size = form == BATCHED ? &scene->batch.batch.reply_size :
+						 &scene->arg.call.reply_size;
 	struct snapshot after;
 	int result;
 
-	prepare(scene, batched);
+	prepare(scene, form);
 	result = issue(scene);
 	expect_true(result >= 0);
 	after = take_snapshot(scene, false);
 	close_scene(scene);
 
 	scene = open_scene(op, 0, 0);
-	prepare(scene, batched);
+	prepare(scene, form);
 	scene->arg.size += SPARE;
 	if (can_batch(op)) {
 		memset(&scene->out.reply, 0xff, sizeof(scene->out.reply));
@@ -40,8 +40,9 @@ static void expect_same_effect(const struct operation *op, bool batched)
 static void grown_arguments_and_replies_work(void **state)
 {
 	for_each_operation(op) {
-		for (int batched = 0; batched <= can_batch(op); batched++)
-			expect_same_effect(op, batched);
+		expect_same_effect(op, SINGLE);
+		if (can_batch(op))
+			expect_same_effect(op, BATCHED);
 	}
 }
 
@@ -56,13 +57,13 @@ static void grown_items_are_spaced_and_padded_with_zeroes(void **state)
 		if (op->command != KSHELF_IOC_LIST && op->command != KSHELF_IOC_QUEUE_TENANTS)
 			continue;
 		scene = open_scene(op, 0, 0);
-		prepare(scene, false);
+		prepare(scene, SINGLE);
 		size = scene->arg.list.item_size;
 		count = issue(scene);
 		expect_within(count, 1, MAX_ITEMS);
 		memcpy(plain, scene->out.items, sizeof(plain));
 
-		prepare(scene, false);
+		prepare(scene, SINGLE);
 		memset(scene->out.items, 0xff, sizeof(plain));
 		scene->arg.list.item_size += SPARE;
 		expect(issue(scene), count);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Names, creation, removal and the module's own life, and the library's plain calls. */
 #include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "support/catalog.h"
@@ -142,6 +144,23 @@ static void of_racing_creators_exactly_one_creates(void **state)
 		expect(created[n], 1);
 }
 
+static void with_no_descriptor_left_nothing_is_created(void **state)
+{
+	struct kshelf_open request = {
+		.size = sizeof(request), .flags = KSHELF_OPEN_CREATE, .kind = KSHELF_QUEUE,
+		.owner = KSHELF_SELF, .name = "jobs",
+	};
+	int device = open("/dev/kshelf", O_RDWR | O_CLOEXEC);
+	pid_t child;
+
+	in_child(child) {
+		expect(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, 0 }), 0);
+		expect(result_of(ioctl(device, KSHELF_IOC_OPEN, &request)), -EMFILE);
+	}
+	join(child);
+	expect_text(visible_names(), "");
+}
+
 static void a_handle_knows_its_kind(void **state)
 {
 	struct kshelf_cache *cache = new_cache(NULL);
@@ -205,8 +224,8 @@ static void every_operation_on_a_removed_object_says_so(void **state)
 			continue;
 		scene = open_scene(op, 0, 0);
 		expect(kshelf_remove(scene->admin, 0), 0);
-		for (int batched = 0; batched <= can_batch(op); batched++) {
-			prepare(scene, batched);
+		for_each_form(form, op) {
+			prepare(scene, form);
 			expect(issue(scene), -EIDRM);
 		}
 		close_scene(scene);
@@ -269,6 +288,7 @@ int main(void)
 		TEST(names_are_checked),
 		TEST(creating_again_opens_and_changes_nothing),
 		TEST(of_racing_creators_exactly_one_creates),
+		TEST(with_no_descriptor_left_nothing_is_created),
 		TEST(a_handle_knows_its_kind),
 		TEST(an_unnamed_object_dies_with_its_last_handle),
 		TEST(removal_frees_the_name_and_wakes_waiters),

@@ -9,12 +9,12 @@
 #define SECRET		'S'
 #define POISON		0x5a
 
-static int try_with(struct scene *scene, unsigned int rights, bool batched)
+static int try_with(struct scene *scene, unsigned int rights, enum form form)
 {
-	set_case("%s on file %d with rights %u, batched %d", scene->op->name, scene->op->target,
-		 rights, batched);
+	set_case("%s on file %d with rights %u, form %d", scene->op->name, scene->op->target,
+		 rights, form);
 	use_rights(scene, rights);
-	prepare(scene, batched);
+	prepare(scene, form);
 	return issue(scene);
 }
 
@@ -34,9 +34,10 @@ static void expect_denials(void)
 		scene = open_scene(op, 0, 0);
 		before = take_snapshot(scene, true);
 		for (unsigned int rights = 0; rights <= ALL_RIGHTS; rights++) {
-			for (int batched = 0; !suffice(rights, op) && batched <= can_batch(op);
-			     batched++) {
-				expect(try_with(scene, rights, batched), -EACCES);
+			if (suffice(rights, op))
+				continue;
+			for_each_form(form, op) {
+				expect(try_with(scene, rights, form), -EACCES);
 				expect(scene->out.buffer[0] | scene->out.items[0], 0);
 			}
 		}
@@ -58,9 +59,9 @@ static void root_is_bound_by_its_handle_too(void **state)
 
 static void expect_allowed(const struct operation *op, unsigned int rights)
 {
-	for (int batched = 0; batched <= can_batch(op); batched++) {
+	for_each_form(form, op) {
 		struct scene *scene = open_scene(op, 0, 0);
-		int ret = try_with(scene, rights, batched);
+		int ret = try_with(scene, rights, form);
 
 		expect(ret < 0 ? ret : 0, 0);
 		close_scene(scene);
@@ -170,12 +171,12 @@ static void expect_zero_padding(const struct scene *scene, int result)
 	}
 }
 
-static void check_outputs(struct scene *scene, bool batched)
+static void check_outputs(struct scene *scene, enum form form)
 {
 	size_t room = scene->value_len + SPARE;
 	int result;
 
-	prepare(scene, batched);
+	prepare(scene, form);
 	memset(&scene->out.reply, POISON, sizeof(scene->out.reply));
 	memset(scene->out.items, POISON, sizeof(scene->out.items));
 	result = issue(scene);
@@ -183,7 +184,7 @@ static void check_outputs(struct scene *scene, bool batched)
 	expect_no_leak(&scene->out.reply, sizeof(scene->out.reply));
 	expect_no_leak(scene->out.items, sizeof(scene->out.items));
 	expect_no_leak(scene->out.buffer, MAX_ITEMS * room);
-	if (result >= 0)
+	if (result >= 0 && form != PLAIN)
 		expect_zero_padding(scene, result);
 	/* What follows a value in the kernel is not the caller's. */
 	for (size_t i = scene->value_len; can_batch(scene->op) && i < room; i++)
@@ -193,14 +194,14 @@ static void check_outputs(struct scene *scene, bool batched)
 static void no_output_holds_a_stray_byte_or_a_kernel_pointer(void **state)
 {
 	for_each_operation(op) {
-		for (int batched = 0; batched <= can_batch(op); batched++) {
+		for_each_form(form, op) {
 			struct scene *scene;
 
 			scatter_secrets();
 			scene = open_scene(op, 0, 0);
 			/* The second time, many fail, and their replies count too. */
-			check_outputs(scene, batched);
-			check_outputs(scene, batched);
+			check_outputs(scene, form);
+			check_outputs(scene, form);
 			close_scene(scene);
 		}
 	}

@@ -213,6 +213,24 @@ static void cache_mass_expiry_lets_gets_answer(void **state)
 	end();
 }
 
+/* The first keys of a list are neighbours in the table, so a small table would not hold them. */
+static void keys_can_be_set_again_in_the_order_of_a_list(void **state)
+{
+	static struct kshelf_cache_item items[KSHELF_MAX_BATCH];
+	static uint64_t keys[KSHELF_MAX_BATCH];
+	struct kshelf_list walk = { .buffer = KSHELF_PTR(keys), .buffer_size = sizeof(keys) };
+	struct kshelf_cache *cache = new_cache(NULL);
+	int count;
+
+	set_many(cache, &(struct bulk){ .count = MILLION / 10 });
+	count = kshelf_cache_list(cache, &walk, items, ARRAY_SIZE(items));
+	expect_within(count, ARRAY_SIZE(items) / 4, ARRAY_SIZE(items));
+	expect(kshelf_flush(object_of(cache), 0, NULL), 0);
+	for (int i = 0; i < count; i++)
+		expect(kshelf_cache_set(cache, &keys[i], sizeof(*keys), "", 0, HOUR), 0);
+	expect(cache_stats(cache).entries, count);
+}
+
 /* A push displaces one entry at most, so it must not go looking for more. */
 static void queue_huge_push(void **state)
 {
@@ -267,6 +285,7 @@ int main(int argc, char **argv)
 		TEST(cold_keys_go_with_no_traffic),
 		TEST(cache_mass_expiry_lets_gets_answer),
 		TEST(queue_flush),
+		TEST(keys_can_be_set_again_in_the_order_of_a_list),
 
 		TEST(cache_flush),
 		TEST(queue_removal),
@@ -279,7 +298,7 @@ int main(int argc, char **argv)
 	int failed;
 
 	if (argc != 2 || strcmp(argv[1], "--all") != 0)
-		return run_suite(tests, 3);
+		return run_suite(tests, 4);
 
 	failed = RUN_SUITE(tests);
 	large = true;

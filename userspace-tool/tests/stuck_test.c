@@ -32,7 +32,8 @@ static void get_stuck(struct client *client, struct scene *scene, __u64 *pointer
 	struct uffd_msg message;
 
 	client->scene = scene;
-	client->page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	client->page = mmap(NULL, KSHELF_MAX_VALUE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	client->faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
 	range.range.start = KSHELF_PTR(client->page);
 	expect(result_of(ioctl(client->faults, UFFDIO_API, &api)), 0);
@@ -48,7 +49,7 @@ static int come_loose(struct client *client)
 {
 	close(client->faults);
 	expect(pthread_join(client->thread, NULL), 0);
-	munmap(client->page, PAGE);
+	munmap(client->page, KSHELF_MAX_VALUE);
 	return settle(client->scene, client->result);
 }
 
@@ -85,19 +86,26 @@ static __u64 *nth_pointer(struct scene *scene, int nth)
 	if (!can_batch(op))
 		return NULL;
 	if (nth == 0)
-		return scene->batched ? &batch->replies : &arg->call.reply;
+		return scene->form == BATCHED ? &batch->replies : &arg->call.reply;
 	if (nth == 1 && op->traits & RETURNS)
-		return scene->batched ? &batch->buffer : &arg->call.buffer;
+		return scene->form == BATCHED ? &batch->buffer : &arg->call.buffer;
 	if (nth == 2 && op->traits & STORES)
 		return op->target == ON_QUEUE ? &arg->queue.op.value : &arg->cache.op.value;
 	return NULL;
 }
 
-static void work_around(struct scene *scene, __u64 *pointer)
+static void work_around(const struct operation *op, enum form form, int nth)
 {
+	struct scene *scene = open_scene(op, 0, 0);
 	struct client client;
 
-	get_stuck(&client, scene, pointer);
+	set_case("%s on file %d, form %d, pointer %d", op->name, op->target, form, nth);
+	prepare(scene, form);
+	if (!nth_pointer(scene, nth)) {
+		close_scene(scene);
+		return;
+	}
+	get_stuck(&client, scene, nth_pointer(scene, nth));
 	if (scene->op->target == ON_QUEUE)
 		use_queue(kshelf_as_queue(scene->admin));
 	else
@@ -106,6 +114,7 @@ static void work_around(struct scene *scene, __u64 *pointer)
 	expect(kshelf_flush(scene->admin, 0, NULL), 0);
 	expect(kshelf_remove(scene->admin, 0), 0);
 	come_loose(&client);
+	close_scene(scene);
 }
 
 static void others_work_flush_and_remove_meanwhile(void **state)
@@ -115,30 +124,32 @@ static void others_work_flush_and_remove_meanwhile(void **state)
 		if (!(op->traits & (STORES | RETURNS)) ||
 		    (can_batch(op) && op->arg.queue.op.flags && !(op->traits & RETURNS)))
 			continue;
-		for (int form = 0; form < 3 * (1 + can_batch(op)); form++) {
-			struct scene *scene = open_scene(op, 0, 0);
-
-			set_case("%s on file %d, form %d", op->name, op->target, form);
-			prepare(scene, form / 3);
-			if (nth_pointer(scene, form % 3))
-				work_around(scene, nth_pointer(scene, form % 3));
-			close_scene(scene);
+		for (int nth = 0; nth < 3; nth++) {
+			work_around(op, SINGLE, nth);
+			if (can_batch(op))
+				work_around(op, BATCHED, nth);
 		}
 	}
 }
 
-static void a_stuck_pop_holds_one_entry_at_most(void **state)
+static struct scene *prepared_scene(const char *name)
 {
 	const struct operation *op = operations;
-	struct kshelf_queue *queue;
-	struct client client;
 	struct scene *scene;
 
-	while (strcmp(op->name, "pop") != 0)
+	while (strcmp(op->name, name) != 0)
 		op++;
 	scene = open_scene(op, 0, 1);
-	queue = kshelf_as_queue(scene->admin);
-	prepare(scene, false);
+	prepare(scene, SINGLE);
+	return scene;
+}
+
+static void a_stuck_pop_holds_one_entry_at_most(void **state)
+{
+	struct scene *scene = prepared_scene("pop");
+	struct kshelf_queue *queue = kshelf_as_queue(scene->admin);
+	struct client client;
+
 	get_stuck(&client, scene, &scene->arg.call.buffer);
 	expect_text(pop(queue, 0), "o");
 	expect(come_loose(&client), 1);
@@ -146,11 +157,49 @@ static void a_stuck_pop_holds_one_entry_at_most(void **state)
 	expect_text(pop(queue, 0), "EAGAIN");
 }
 
+static void a_stuck_get_and_touch_touches_what_it_returns(void **state)
+{
+	struct scene *scene = prepared_scene("get and touch");
+	struct kshelf_cache *cache = kshelf_as_cache(scene->admin);
+	char *key = strndupa(scene->keys[PRESENT], scene->key_len);
+	struct client client;
+
+	get_stuck(&client, scene, &scene->arg.call.buffer);
+	set(cache, key, "newer", HOUR);
+	expect(come_loose(&client), strlen("newer"));
+	expect(scene->out.reply.cache.version, look_up(cache, key).version);
+	expect_within(look_up(cache, key).ttl_ns, HOUR + 1, scene->arg.cache.op.ttl_ns);
+}
+
+/* Or else anyone who may write could use up the owner's budget, and store nothing. */
+static void a_stuck_writer_costs_the_owner_nothing(void **state)
+{
+	static const char *const names[] = { "push", "set" };
+
+	override_file("/proc/sys/vm/unprivileged_userfaultfd", "1");
+	become(ALICE);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct client client;
+		struct scene *scene;
+
+		await(!module_info().used_bytes);
+		scene = prepared_scene(names[i]);
+		/* Both kinds of op start alike, up to the value. */
+		scene->arg.queue.op.len = KSHELF_MAX_VALUE;
+		get_stuck(&client, scene, &scene->arg.queue.op.value);
+		expect_within(module_info().used_bytes, 1, KSHELF_MAX_VALUE / 2);
+		expect(come_loose(&client), 0);
+		close_scene(scene);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(others_work_flush_and_remove_meanwhile),
 		TEST(a_stuck_pop_holds_one_entry_at_most),
+		TEST(a_stuck_get_and_touch_touches_what_it_returns),
+		TEST(a_stuck_writer_costs_the_owner_nothing),
 	};
 
 	return RUN_SUITE(tests);

@@ -16,14 +16,14 @@ torture:
 		--out $(BUILD)/torture --add $(TORTURE) --add userspace-tool/torture/with-kcsan \
 		-- ./with-kcsan ./torture '$(SEED)' '$(DURATION)'
 
-SCALE_TESTS := $(BUILD)/tests/scale_test $(BUILD)/tests/turnover_test
+SCALE_TESTS := $(patsubst %,$(BUILD)/tests/%_test,crash scale turnover)
 
 .PHONY: scale coverage
 scale:
 	@vm/packages tools test
 	@$(MAKE) -s $(SCALE_TESTS)
 	@vm/run --append preempt=none --memory 3G --timeout 3600 $(addprefix --add ,$(SCALE_TESTS)) \
-		-- sh -c './scale_test --all && ./turnover_test --all'
+		-- sh -c './crash_test && ./scale_test --all && ./turnover_test --all'
 
 coverage:
 	@vm/coverage $(SUITE)

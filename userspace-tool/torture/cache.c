@@ -93,14 +93,19 @@ static void draw(struct handle *handle, unsigned int code, void *room)
 		op->value = KSHELF_PTR(draw_value(key.subject, &op->len));
 }
 
-static void learn(struct handle *handle, const void *asked, const void *answer, const char *value)
+static void check_value(const void *asked, const char *value, size_t len)
+{
+	const struct kshelf_cache_op *op = asked;
+
+	check_cache_value((const void *)(uintptr_t)op->key, value, len);
+}
+
+static void learn(struct handle *handle, const void *asked, const void *answer)
 {
 	const struct kshelf_cache_reply *reply = answer;
 	const struct kshelf_cache_op *op = asked;
 	const void *key = (const void *)(uintptr_t)op->key;
 
-	if (!(op->flags & KSHELF_NO_VALUE))
-		check_cache_value(key, value, reply->outcome.len);
 	if (op->code == KSHELF_CACHE_GET)
 		require(reply->version && reply->ttl_ns);
 	if (op->code == KSHELF_CACHE_CLAIM && reply->token)
@@ -116,5 +121,6 @@ const struct kind cache_kind = {
 	.operations = operations,
 	.fields = fields,
 	.draw = draw,
+	.check_value = check_value,
 	.learn = learn,
 };

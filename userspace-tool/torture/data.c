@@ -17,6 +17,11 @@ union reply {
 	struct kshelf_outcome outcome;
 };
 
+struct call {
+	struct kshelf_call call;
+	union op op;
+};
+
 static const struct field call_fields[] = {
 	FIELD(call, size, SIZE),	FIELD(call, pad, FLAGS),
 	FIELD(call, reply, POINTER),	FIELD(call, buffer, POINTER),
@@ -44,10 +49,14 @@ static const struct activity *draw_op(struct handle *handle, const struct activi
 	return operation;
 }
 
-static uint32_t bytes_returned(const struct handle *handle, const struct kshelf_cache_op *op,
-			       const struct kshelf_outcome *outcome)
+static void take_value(const struct handle *handle, const void *op, uint32_t offset, uint32_t len,
+		       uint32_t buffer_size)
 {
-	return handle->is.kind == KSHELF_CACHE && op->flags & KSHELF_NO_VALUE ? 0 : outcome->len;
+	if (handle->is.kind == KSHELF_CACHE &&
+	    ((const struct kshelf_cache_op *)op)->flags & KSHELF_NO_VALUE)
+		return;
+	require((uint64_t)offset + len <= buffer_size);
+	kind_of(handle)->check_value(op, output + offset, len);
 }
 
 static void take_reply(struct handle *handle, const struct activity *operation, const void *op,
@@ -60,35 +69,38 @@ static void take_reply(struct handle *handle, const struct activity *operation, 
 		require(outcome->limit != KSHELF_LIMIT_NONE);
 	if (outcome->error)
 		return;
-	require((uint64_t)outcome->offset + bytes_returned(handle, op, outcome) <= buffer_size);
-	kind_of(handle)->learn(handle, op, outcome, output + outcome->offset);
+	take_value(handle, op, outcome->offset, outcome->len, buffer_size);
+	kind_of(handle)->learn(handle, op, outcome);
+}
+
+/* Returns the result, and sets *@validity to what the call has become. */
+static int send_call(struct handle *handle, const struct activity *operation, struct call *arg,
+		     enum validity *validity)
+{
+	const struct kind *kind = kind_of(handle);
+
+	arg->call.size = sizeof(arg->call) + kind->op_size;
+	arg->call.buffer = KSHELF_PTR(output);
+	arg->call.buffer_size = draw_buffer_size();
+	forget_inputs();
+	draw_op(handle, operation, &arg->op);
+	*validity = maybe_spoil(&arg->call, call_fields) ?: maybe_spoil(&arg->op, kind->fields);
+	return judge(operation->name, *validity, issue(handle->fd, kind->command, arg));
 }
 
 int run_single(struct handle *handle)
 {
 	const struct kind *kind = kind_of(handle);
-	const struct activity *operation;
+	const struct activity *operation = draw_activity(kind->operations);
 	enum validity validity;
 	union reply reply = {};
-	struct {
-		struct kshelf_call call;
-		union op op;
-	} arg = {
-		.call = {
-			.size = sizeof(arg.call) + kind->op_size,
-			.reply = KSHELF_PTR(&reply),
-			.reply_size = kind->reply_size,
-			.buffer = KSHELF_PTR(output),
-			.buffer_size = draw_buffer_size(),
-			.wait_ns = draw_wait(),
-		},
+	struct call arg = {
+		.call.reply = KSHELF_PTR(&reply),
+		.call.reply_size = kind->reply_size,
+		.call.wait_ns = draw_wait(),
 	};
-	int ret;
+	int ret = send_call(handle, operation, &arg, &validity);
 
-	forget_inputs();
-	operation = draw_op(handle, NULL, &arg.op);
-	validity = maybe_spoil(&arg.call, call_fields) ?: maybe_spoil(&arg.op, kind->fields);
-	ret = judge(operation->name, validity, issue(handle->fd, kind->command, &arg));
 	/* An interrupted call might have been restarted, so it has no reply. */
 	if (validity != VALID || ret == -EINTR)
 		return ret;
@@ -98,6 +110,22 @@ int run_single(struct handle *handle)
 			  reply.outcome.error);
 	require(ret < 0 || ret == (int)reply.outcome.len);
 	take_reply(handle, operation, &arg.op, &reply.outcome, arg.call.buffer_size);
+	return ret;
+}
+
+/* A push, pop, get or set with no reply and no wait, for which the module has shorter paths. */
+int run_plain(struct handle *handle)
+{
+	const struct activity *operation = &kind_of(handle)->operations[below(2)];
+	enum validity validity;
+	struct call arg = {};
+	int ret = send_call(handle, operation, &arg, &validity);
+
+	if (validity != VALID)
+		return ret;
+	judge_success(operation, handle, ret);
+	if (ret >= 0)
+		take_value(handle, &arg.op, 0, ret, arg.call.buffer_size);
 	return ret;
 }
 

@@ -76,12 +76,16 @@ static void draw(struct handle *handle, unsigned int code, void *room)
 	}
 }
 
-static void learn(struct handle *handle, const void *asked, const void *answer, const char *value)
+static void check_value(const void *op, const char *value, size_t len)
+{
+	require(pattern_intact(value, len, 0));
+}
+
+static void learn(struct handle *handle, const void *asked, const void *answer)
 {
 	const struct kshelf_queue_reply *reply = answer;
 	const struct kshelf_queue_op *op = asked;
 
-	require(pattern_intact(value, reply->outcome.len, 0));
 	switch (op->code) {
 	case KSHELF_QUEUE_PUSH:
 		require(reply->id && reply->id != reply->victim_id);
@@ -113,5 +117,6 @@ const struct kind queue_kind = {
 	.operations = operations,
 	.fields = fields,
 	.draw = draw,
+	.check_value = check_value,
 	.learn = learn,
 };

@@ -84,8 +84,9 @@ struct kind {
 	const struct activity *operations;	/* in the order of their codes, from 1 */
 	const struct field *fields;
 	void (*draw)(struct handle *handle, unsigned int code, void *op);
-	/* Checks and remembers the result of a valid operation that succeeded. */
-	void (*learn)(struct handle *handle, const void *op, const void *reply, const char *value);
+	void (*check_value)(const void *op, const char *value, size_t len);
+	/* Checks and remembers the reply of a valid operation that succeeded. */
+	void (*learn)(struct handle *handle, const void *op, const void *reply);
 };
 
 extern const struct kind queue_kind, cache_kind;
@@ -139,6 +140,7 @@ void judge_success(const struct activity *activity, const struct handle *handle,
 
 /* data.c */
 int run_single(struct handle *handle);
+int run_plain(struct handle *handle);
 int run_batch(struct handle *handle);
 
 /* cache.c */

@@ -237,7 +237,8 @@ static int fork_child(struct handle *handle)
 const struct activity worker_activities[] = {
 	{ "open",		15, 0, reopen },
 	{ "close",		3, 0, close_handle },
-	{ "single call",	600, 0, run_single },
+	{ "single call",	500, 0, run_single },
+	{ "plain call",		150, 0, run_plain },
 	{ "batch",		120, 0, run_batch },
 	{ "control call",	160, 0, control },
 	{ "poll",		20, 0, poll_handle },

@@ -116,3 +116,13 @@ bool can_batch(const struct operation *op)
 {
 	return op->command == KSHELF_IOC_QUEUE_CALL || op->command == KSHELF_IOC_CACHE_CALL;
 }
+
+enum form last_form(const struct operation *op)
+{
+	if (!can_batch(op))
+		return SINGLE;
+	/* Both kinds of op start with the code and the flags. */
+	if (op->arg.queue.op.flags || op->traits & USES_LEASE || !(op->traits & (STORES | RETURNS)))
+		return BATCHED;
+	return PLAIN;
+}

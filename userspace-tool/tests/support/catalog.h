@@ -70,10 +70,17 @@ extern const size_t operation_count;
 /* Whether it is a data operation, which can also be sent as a batch of one. */
 bool can_batch(const struct operation *op);
 
+/* How it is sent. The module has shorter paths for a plain call, which asks for no reply. */
+enum form { SINGLE, BATCHED, PLAIN };
+
+enum form last_form(const struct operation *op);
+
+#define for_each_form(form, op)	for (enum form (form) = SINGLE; (form) <= last_form(op); (form)++)
+
 /* What an operation is tried on: an object with an entry in each state, and the ioctl for it. */
 struct scene {
 	const struct operation *op;
-	bool batched;
+	enum form form;
 	size_t key_len, value_len;
 
 	struct kshelf_object *admin, *handle;
@@ -104,7 +111,7 @@ struct scene *open_scene(const struct operation *op, size_t key_len, size_t valu
 void use_rights(struct scene *scene, unsigned int rights);
 void close_scene(struct scene *scene);
 /* Sets the ioctl up afresh, with zeroed outputs. */
-void prepare(struct scene *scene, bool batched);
+void prepare(struct scene *scene, enum form form);
 /* The raw result of the ioctl. */
 int send_ioctl(struct scene *scene);
 /* Turns that into the operation's own: a batch's outcome, and 0 for a handle, which it closes. */

@@ -165,9 +165,11 @@ static void prepare_call(struct scene *scene, struct kshelf_call *call)
 		.replies = call->reply, .reply_size = call->reply_size,
 		.buffer = call->buffer, .buffer_size = call->buffer_size,
 	};
+	if (scene->form == PLAIN)
+		call->reply_size = 0;
 }
 
-void prepare(struct scene *scene, bool batched)
+void prepare(struct scene *scene, enum form form)
 {
 	const struct operation *op = scene->op;
 
@@ -176,11 +178,11 @@ void prepare(struct scene *scene, bool batched)
 	memset(scene->out.buffer, 0, MAX_ITEMS * (scene->key_len + scene->value_len) / 2 + SPARE);
 	memset(&scene->arg, 0, sizeof(scene->arg));
 	memcpy(&scene->arg, &op->arg, op->arg.size);
-	scene->batched = batched;
+	scene->form = form;
 	scene->fd = op->target == ON_DEVICE ? scene->device :
 					      kshelf_fd(scene->handle ?: scene->admin);
-	scene->command = batched ? KSHELF_IOC_BATCH : op->command;
-	scene->pointer = batched ? &scene->batch : &scene->arg;
+	scene->command = form == BATCHED ? KSHELF_IOC_BATCH : op->command;
+	scene->pointer = form == BATCHED ? &scene->batch : &scene->arg;
 
 	if (op->command == KSHELF_IOC_LIST || op->command == KSHELF_IOC_QUEUE_TENANTS)
 		prepare_list(scene, &scene->arg.list);
@@ -205,7 +207,7 @@ int settle(struct scene *scene, int result)
 		return result;
 	if (scene->command == KSHELF_IOC_OPEN)
 		return close(result);
-	if (!scene->batched)
+	if (scene->form != BATCHED)
 		return result;
 	expect(result, 1);
 	return outcome->error ?: (int)outcome->len;
