@@ -164,7 +164,8 @@ static const char *ebb_and_flow(struct rig_racer *racer)
 	if (racer->steps / TIDE % 2 ? crig_delete_nth(c, n) : crig_set_nth(c, n, KSHELF_FOREVER))
 		return "a write failed";
 	if (n == STEADY + TIDE - 1) {
-		flush_work(&c->base.object->alarm.work);
+		if (crig_fit_table(c))
+			return "a resize failed";
 		shore->largest = max(shore->largest, crig_buckets(c));
 		shore->shrank |= crig_buckets(c) < shore->largest;
 	}

@@ -174,6 +174,15 @@ u32 crig_buckets(struct crig *rig)
 	return rcu_dereference(rig->cache->table)->size;
 }
 
+/* Unlike the worker, it waits its turn behind a list. */
+int crig_fit_table(struct crig *rig)
+{
+	u32 limit;
+
+	guard(mutex)(&rig->cache->resize_lock);
+	return ksc_table_fit(rig->cache, GFP_KERNEL, &limit);
+}
+
 /* Once what waits for RCU is gone. */
 long crig_footprint(struct crig *rig)
 {

@@ -70,6 +70,7 @@ const struct kshelf_cache_stats *crig_stats(struct crig *rig);
 /* What the cache holds, expired or not: unlike its stats, this cleans nothing up. */
 u64 crig_held(struct crig *rig);
 u32 crig_buckets(struct crig *rig);
+int crig_fit_table(struct crig *rig);
 long crig_footprint(struct crig *rig);
 
 #endif
