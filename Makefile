@@ -51,7 +51,7 @@ lint:
 
 clean:
 	$(RM) -r $(BUILD) Module.symvers modules.order kshelf.ko kshelf.mod kshelf.mod.c
-	find . -name .git -prune -o \( -name '*.o' -o -name '.*.cmd' \) -exec $(RM) {} +
+	find . -name .git -prune -o \( -name '*.o' -o -name '.*.cmd' -o -name '.*.o.d' \) -exec $(RM) {} +
 
 define HELP
 Try it, in a VM:
