@@ -84,7 +84,7 @@ static void reclaim(struct kshelf_cache *cache, bool restock)
 	struct llist_node *batch;
 	unsigned int class;
 
-	mutex_lock(&cache->reclaim_lock);
+	lockdep_assert_held(&cache->reclaim_lock);
 	batch = llist_del_all(&cache->retired);
 	if (batch) {
 		synchronize_rcu();
@@ -95,13 +95,12 @@ static void reclaim(struct kshelf_cache *cache, bool restock)
 			free_stock(cache, &stock);
 	}
 
-	spin_lock(&cache->stock_lock);
+	spin_lock_bh(&cache->stock_lock);
 	for (class = 0; class < KSHELF_BLOB_CLASSES; class++)
 		swap(stock.by_class[class], cache->stock.by_class[class]);
-	spin_unlock(&cache->stock_lock);
+	spin_unlock_bh(&cache->stock_lock);
 	free_stock(cache, &stock);
 	kshelf_spare_pieces_free(&cache->object.meter);
-	mutex_unlock(&cache->reclaim_lock);
 }
 
 /*
@@ -110,12 +109,18 @@ static void reclaim(struct kshelf_cache *cache, bool restock)
  */
 noinline void ksc_reclaim(struct kshelf_cache *cache)
 {
+	mutex_lock(&cache->reclaim_lock);
 	reclaim(cache, false);
+	mutex_unlock(&cache->reclaim_lock);
 }
 
 void ksc_reclaim_work(struct work_struct *work)
 {
-	reclaim(container_of(work, struct kshelf_cache, reclaim), true);
+	struct kshelf_cache *cache = container_of(work, struct kshelf_cache, reclaim);
+
+	mutex_lock(&cache->reclaim_lock);
+	reclaim(cache, true);
+	mutex_unlock(&cache->reclaim_lock);
 }
 
 /* In any context, without the lock. */
@@ -148,18 +153,29 @@ static bool backlogged(struct kshelf_cache *cache)
 				 MAX_BACKLOG);
 }
 
+static noinline int wait_out_backlog(struct kshelf_cache *cache)
+{
+	if (mutex_lock_killable(&cache->reclaim_lock))
+		return -EINTR;
+	/* One grace period serves all the writers who queued here meanwhile. */
+	if (backlogged(cache))
+		reclaim(cache, true);
+	mutex_unlock(&cache->reclaim_lock);
+	return 0;
+}
+
 static struct ksc_entry *from_stock(struct kshelf_cache *cache, size_t head, u32 len)
 {
 	struct llist_head *list = &cache->stock.by_class[kshelf_blob_class(head, len)];
 	struct llist_node *first;
 
-	/* Only trying makes it safe in softirq, which may have interrupted the holder. */
-	if (unlikely(len > KSHELF_PIECE) || !spin_trylock(&cache->stock_lock))
+	if (unlikely(len > KSHELF_PIECE))
 		return NULL;
+	spin_lock_bh(&cache->stock_lock);
 	first = list->first;
 	if (first)
 		list->first = first->next;
-	spin_unlock(&cache->stock_lock);
+	spin_unlock_bh(&cache->stock_lock);
 	return first ? llist_entry(first, struct ksc_entry, unlinked) : NULL;
 }
 
@@ -170,9 +186,10 @@ static struct ksc_entry *allocate(struct kshelf_cache *cache, size_t head, u32 l
 	struct ksc_entry *entry;
 
 	if (unlikely(backlogged(cache))) {
-		if (!may_sleep)
-			return ERR_PTR(-EBUSY);
-		ksc_reclaim(cache);
+		int ret = may_sleep ? wait_out_backlog(cache) : -EBUSY;
+
+		if (ret)
+			return ERR_PTR(ret);
 	}
 
 	entry = kshelf_blob_alloc(&cache->object.meter, head, len, gfp, limit);

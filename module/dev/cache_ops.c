@@ -39,7 +39,7 @@ static int fetch_key(const struct kshelf_transfer *transfer, const struct kshelf
 	if (unlikely(ret))
 		return ret;
 	if (unlikely(len > SHORT_KEY)) {
-		bytes = kshelf_key_dup(op->key, len);
+		bytes = kshelf_user_dup(op->key, len);
 		if (IS_ERR(bytes))
 			return PTR_ERR(bytes);
 	} else if (!kshelf_gathered_has(keys, op->key, len, &bytes) &&
@@ -53,7 +53,7 @@ static int fetch_key(const struct kshelf_transfer *transfer, const struct kshelf
 static void release_key(const struct ksc_key *key)
 {
 	if (unlikely(key->len > SHORT_KEY))
-		kfree(key->bytes);
+		kvfree(key->bytes);
 }
 
 /* Of the leading ops with one code, which it counts in *@count. */
@@ -178,8 +178,8 @@ static int emit_now(struct kshelf_transfer *transfer, struct ksc_reader *reader,
 
 /*
  * Touches the version that has reached the caller, so a bad buffer changes
- * nothing. If a writer came between, the buffer has proved good, and the core
- * does both in one step.
+ * nothing. If a writer came between, the core does both in one step, once all
+ * of the buffer has proved good.
  */
 static noinline int get_and_touch(struct kshelf_transfer *transfer,
 				  const struct kshelf_cache_op *op, const struct ksc_key *key,
@@ -206,29 +206,46 @@ static noinline int get_and_touch(struct kshelf_transfer *transfer,
 	memset(reply, 0, REPLY_SIZE);
 	if (ret != -ESTALE)
 		return ret;
+	if (!kshelf_output_writable(&transfer->out))
+		return -EFAULT;
 	reader = (struct ksc_reader){ .now = KSHELF_CLOCK };
 	aim(&reader, &transfer->out);
 	return ksc_get_and_touch(cache, op, key, &reader, reply) ?:
 	       emit_now(transfer, &reader, reply);
 }
 
-static int set(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+/* For a value that cannot be read without a page fault. */
+static noinline struct ksc_entry *draft_slowly(struct kshelf_handle *handle,
+					       const struct kshelf_cache_op *op,
+					       const struct ksc_key *key, u32 *limit)
+{
+	void *bytes = kshelf_value_dup(handle->account, op->value, op->len, limit);
+	struct ksc_entry *draft;
+
+	if (IS_ERR(bytes))
+		return bytes;
+	draft = ksc_draft(ksc_of(handle->object), key, op->len, KSHELF_GFP_USER, limit);
+	if (!IS_ERR(draft))
+		kshelf_value_write(ksc_value(draft), bytes);
+	kshelf_value_dup_free(handle->account, bytes, op->len);
+	return draft;
+}
+
+static int set(struct kshelf_handle *handle, const struct kshelf_cache_op *op,
 	       const struct ksc_key *key, struct kshelf_cache_reply *reply)
 {
-	struct ksc_entry *draft;
-	int ret;
+	struct kshelf_cache *cache = ksc_of(handle->object);
+	u32 *limit = &reply->outcome.limit;
+	struct ksc_entry *draft = ksc_draft(cache, key, op->len, KSHELF_GFP_USER, limit);
 
-	for (;;) {
-		draft = ksc_draft(cache, key, op->len, KSHELF_GFP_USER, &reply->outcome.limit);
-		if (IS_ERR(draft))
-			return PTR_ERR(draft);
-		if (likely(!kshelf_value_in(ksc_value(draft), op->value, KSHELF_NOTHING_GATHERED)))
-			return ksc_set(cache, op, draft, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
+	if (!IS_ERR(draft) &&
+	    unlikely(kshelf_value_in(ksc_value(draft), op->value, KSHELF_NOTHING_GATHERED))) {
 		ksc_draft_free(cache, draft);
-		ret = kshelf_fault_in(op->value, op->len);
-		if (ret)
-			return ret;
+		draft = draft_slowly(handle, op, key, limit);
 	}
+	if (IS_ERR(draft))
+		return PTR_ERR(draft);
+	return ksc_set(cache, op, draft, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
 }
 
 static int run_write_op(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
@@ -242,7 +259,7 @@ static int run_write_op(struct kshelf_transfer *transfer, const struct kshelf_ca
 	if (ret)
 		return ret;
 	if (op->code == KSHELF_CACHE_SET || op->code == KSHELF_CACHE_FILL)
-		ret = set(cache, op, &key, reply);
+		ret = set(transfer->handle, op, &key, reply);
 	else if (op->code == KSHELF_CACHE_DELETE)
 		ret = ksc_delete(cache, op, &key, KSHELF_CLOCK);
 	else if (op->code == KSHELF_CACHE_TOUCH)
@@ -370,7 +387,7 @@ static noinline __flatten long set_plainly(struct kshelf_handle *handle,
 
 	if (unlikely(ret))
 		return ret;
-	ret = set(cache_of(&transfer), &op, &key, &reply);
+	ret = set(handle, &op, &key, &reply);
 	release_key(&key);
 	return ret;
 }

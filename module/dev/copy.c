@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "copy.h"
@@ -18,26 +17,37 @@ int kshelf_copy_out_sized(void __user *to, size_t user_size, const void *from, s
 	       -EFAULT : 0;
 }
 
-/* memdup_user(), but charged and without the OOM killer. */
-void *kshelf_key_dup(u64 address, u32 len)
+/* vmemdup_user(), but charged and without the OOM killer. */
+void *kshelf_user_dup(u64 address, u32 len)
 {
-	void *bytes = kmalloc(len, KSHELF_GFP_USER);
+	void *bytes = kvmalloc(len, KSHELF_GFP_USER);
 
 	if (!bytes)
 		return ERR_PTR(-ENOMEM);
 	if (!copy_from_user(bytes, kshelf_user_ptr(address), len))
 		return bytes;
-	kfree(bytes);
+	kvfree(bytes);
 	return ERR_PTR(-EFAULT);
 }
 
-/* Returns 0 if a value that could not be read without a page fault is worth another try. */
-int kshelf_fault_in(u64 address, u32 len)
+/* A copy of a value at @account's cost, for kshelf_value_dup_free(), or an ERR_PTR(). */
+void *kshelf_value_dup(struct kshelf_account *account, u64 address, u32 len, u32 *limit)
 {
-	cond_resched();
-	if (fatal_signal_pending(current))
-		return -EINTR;
-	return !len || fault_in_readable(kshelf_user_ptr(address), len) ? -EFAULT : 0;
+	void *bytes;
+
+	*limit = kshelf_account_draw(account, len);
+	if (*limit)
+		return ERR_PTR(-ENOBUFS);
+	bytes = kshelf_user_dup(address, len);
+	if (IS_ERR(bytes))
+		kshelf_account_repay(account, len);
+	return bytes;
+}
+
+void kshelf_value_dup_free(struct kshelf_account *account, void *bytes, u32 len)
+{
+	kvfree(bytes);
+	kshelf_account_repay(account, len);
 }
 
 int kshelf_long_value_in(struct kshelf_value value, const void __user *from)

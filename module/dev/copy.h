@@ -56,10 +56,11 @@ static inline int kshelf_check_size(u32 user_size, size_t size)
 	return user_size < size ? -EINVAL : user_size > PAGE_SIZE ? -E2BIG : 0;
 }
 
-void *kshelf_key_dup(u64 address, u32 len);
+void *kshelf_user_dup(u64 address, u32 len);
+void *kshelf_value_dup(struct kshelf_account *account, u64 address, u32 len, u32 *limit);
+void kshelf_value_dup_free(struct kshelf_account *account, void *bytes, u32 len);
 int kshelf_copy_in_sized(void *to, size_t size, const void __user *from, size_t user_size);
 int kshelf_copy_out_sized(void __user *to, size_t user_size, const void *from, size_t size);
-int kshelf_fault_in(u64 address, u32 len);
 int kshelf_long_value_in(struct kshelf_value value, const void __user *from);
 int kshelf_long_value_out(void __user *to, struct kshelf_value value);
 
@@ -113,7 +114,7 @@ static inline bool kshelf_gathered_has(struct kshelf_gathered gathered, u64 addr
 
 /*
  * Fills a draft. That counts against the object's owner, so it must not be held
- * over a page fault: after a failure, free it and call kshelf_fault_in().
+ * over a page fault: after a failure, free it and use kshelf_value_dup().
  */
 static inline int kshelf_value_in(struct kshelf_value value, u64 address,
 				  struct kshelf_gathered gathered)
@@ -139,6 +140,13 @@ static inline int kshelf_value_in(struct kshelf_value value, u64 address,
 static inline u32 kshelf_output_room(const struct kshelf_output *out)
 {
 	return out->size - out->used;
+}
+
+/* Whether any value that fits could be returned. It leaves the bytes, which may be input too. */
+static inline bool kshelf_output_writable(const struct kshelf_output *out)
+{
+	return !fault_in_safe_writeable(out->buffer + out->used,
+					min_t(u32, kshelf_output_room(out), KSHELF_MAX_VALUE));
 }
 
 static inline int kshelf_output_flush(struct kshelf_output *out)

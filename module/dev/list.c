@@ -129,7 +129,7 @@ static long run_walk(struct kshelf_handle *handle, void __user *arg, step_fn *st
 	if (ret)
 		return ret;
 	if (step == step_keys && list->prefix_len) {
-		walk.prefix = kshelf_key_dup(list->prefix, list->prefix_len);
+		walk.prefix = kshelf_user_dup(list->prefix, list->prefix_len);
 		if (IS_ERR(walk.prefix))
 			return PTR_ERR(walk.prefix);
 	}
@@ -139,7 +139,7 @@ static long run_walk(struct kshelf_handle *handle, void __user *arg, step_fn *st
 	list->needed = 0;
 
 	ret = fill_items(&walk, step, item_size);
-	kfree(walk.prefix);
+	kvfree(walk.prefix);
 	return kshelf_arg_out(arg, list, sizeof(*list)) ?: ret;
 }
 

@@ -90,24 +90,37 @@ static unsigned int try_drafts(struct kshelf_queue *queue, const struct kshelf_q
 	return filled;
 }
 
-/* The same, but it takes the page faults that the first value needs. */
+/* The same for one push, whose value cannot be read without a page fault. */
+static noinline unsigned int draft_slowly(struct kshelf_handle *handle,
+					  const struct kshelf_queue_op *op,
+					  struct ksq_entry **draft, struct kshelf_outcome *failure)
+{
+	void *bytes = kshelf_value_dup(handle->account, op->value, op->len, &failure->limit);
+	unsigned int made;
+
+	failure->error = PTR_ERR_OR_ZERO(bytes);
+	if (failure->error)
+		return 0;
+	made = ksq_draft(ksq_of(handle->object), op, draft, 1, KSHELF_GFP_USER, failure);
+	if (made)
+		kshelf_value_write(ksq_value(*draft), bytes);
+	kshelf_value_dup_free(handle->account, bytes, op->len);
+	return made;
+}
+
 static unsigned int copy_drafts(const struct kshelf_transfer *transfer,
 				const struct kshelf_queue_op *ops, struct ksq_entry **drafts,
 				unsigned int count, struct kshelf_outcome *failure)
 {
 	struct kshelf_gathered values = KSHELF_NOTHING_GATHERED;
-	unsigned int filled;
 
 	if (count > 1)
 		values = kshelf_gather(transfer->gather_room, ops->value,
 				       ops[count - 1].value + ops[count - 1].len);
-	do {
-		filled = try_drafts(queue_of(transfer), ops, values, drafts, count, failure);
-		if (likely(filled) || failure->error != -EFAULT)
-			break;
-		failure->error = kshelf_fault_in(ops->value, ops->len);
-	} while (!failure->error);
-	return filled;
+	count = try_drafts(queue_of(transfer), ops, values, drafts, count, failure);
+	if (likely(count) || failure->error != -EFAULT)
+		return count;
+	return draft_slowly(transfer->handle, ops, drafts, failure);
 }
 
 static noinline void return_victim(struct kshelf_output *out, struct ksq_entry *victim,
@@ -134,9 +147,7 @@ static int run_pushes(struct kshelf_transfer *transfer, const struct kshelf_queu
 	count = kshelf_provable_replies(transfer, leading_pushes(ops, count));
 	if (!count)
 		return -EFAULT;
-	/* Without writing to it, since the buffer may also hold the value to push. */
-	if (wants_victim && fault_in_safe_writeable(out->buffer + out->used,
-						    min_t(u32, call.room, KSHELF_MAX_VALUE)))
+	if (wants_victim && !kshelf_output_writable(out))
 		return kshelf_refuse(transfer, &replies->outcome, REPLY_SIZE, -EFAULT);
 
 	count = copy_drafts(transfer, ops, entries, count, &replies->outcome);
@@ -327,7 +338,7 @@ static long push_plainly(struct kshelf_handle *handle, const struct kshelf_queue
 	};
 	struct kshelf_transfer transfer = { .handle = handle };
 	struct kshelf_queue *queue = queue_of(&transfer);
-	/* Only its error is read. */
+	/* Only its outcome is read. */
 	struct kshelf_queue_reply reply __uninitialized;
 	struct ksq_call call __uninitialized;
 	int ret = check(&transfer, &op);
@@ -335,7 +346,7 @@ static long push_plainly(struct kshelf_handle *handle, const struct kshelf_queue
 
 	if (unlikely(ret))
 		return ret;
-	reply.outcome.error = 0;
+	reply.outcome = (struct kshelf_outcome){};
 	if (unlikely(!try_drafts(queue, &op, KSHELF_NOTHING_GATHERED, &draft, 1, &reply.outcome)))
 		return reply.outcome.error == -EFAULT ? call_any(handle, given, arg) :
 							reply.outcome.error;
