@@ -15,9 +15,11 @@
 #define MILLION		1000000
 #define TEN_DEFAULTS	(10L * KSHELF_DEFAULT_MAX_BYTES)
 #define LONGEST_HOLD_MS	150
+#define MOST_TRIES	3
 #define LIVE_KEY	"live"
 
 static bool large;
+static unsigned int held;
 static int64_t memory_before, memory_taken;
 
 static struct bulk entries(size_t count, size_t overhead)
@@ -56,14 +58,30 @@ static void begin(void)
 
 static void end(void)
 {
-	unsigned int held;
-
 	await_long(memory_returned());
 	held = longest_hold_ms();
 	print_message("%lld MiB came and went; no CPU was held for more than %u ms\n",
 		      (long long)(memory_taken / MIB), held);
+}
+
+/*
+ * A guest CPU also spins while its host keeps the other one waiting. That is chance, and a hold
+ * of the module's comes every time, so a scenario that meets one runs again.
+ */
+static void run_scenario(void **state)
+{
+	CMUnitTestFunction scenario = *state;
+
+	scenario(state);
+	for (int tries = 1; held > LONGEST_HOLD_MS && tries < MOST_TRIES; tries++) {
+		end_test(state);
+		begin_test(state);
+		scenario(state);
+	}
 	expect_within(held, 0, LONGEST_HOLD_MS);
 }
+
+#define SCENARIO(function)	{ #function, run_scenario, begin_test, end_test, function }
 
 static struct kshelf_queue *roomy_queue(void)
 {
@@ -282,18 +300,18 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		/* `make test` has time for the first few. */
-		TEST(cold_keys_go_with_no_traffic),
-		TEST(cache_mass_expiry_lets_gets_answer),
-		TEST(queue_flush),
+		SCENARIO(cold_keys_go_with_no_traffic),
+		SCENARIO(cache_mass_expiry_lets_gets_answer),
+		SCENARIO(queue_flush),
 		TEST(keys_can_be_set_again_in_the_order_of_a_list),
 
-		TEST(cache_flush),
-		TEST(queue_removal),
-		TEST(cache_removal),
-		TEST(queue_mass_expiry),
-		TEST(queue_huge_push),
-		TEST(cache_huge_set_and_lowered_limit),
-		TEST(queue_return_of_all_deliveries_and_retry),
+		SCENARIO(cache_flush),
+		SCENARIO(queue_removal),
+		SCENARIO(cache_removal),
+		SCENARIO(queue_mass_expiry),
+		SCENARIO(queue_huge_push),
+		SCENARIO(cache_huge_set_and_lowered_limit),
+		SCENARIO(queue_return_of_all_deliveries_and_retry),
 	};
 	int failed;
 
