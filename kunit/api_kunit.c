@@ -65,7 +65,8 @@ static void a_name_leads_to_one_object(struct kunit *test)
 {
 	struct kshelf_queue *queue = hold_queue(test, kshelf_queue_create(NAME, NULL, 0));
 
-	KUNIT_EXPECT_PTR_EQ(test, hold_queue(test, kshelf_queue_open(GLOBAL_ROOT_UID, NAME)), queue);
+	KUNIT_EXPECT_PTR_EQ(test, hold_queue(test, kshelf_queue_open(GLOBAL_ROOT_UID, NAME)),
+			    queue);
 	KUNIT_EXPECT_PTR_EQ(test, hold_queue(test, kshelf_queue_create(NAME, RIG_CAPACITY(0), 0)),
 			    queue);
 	KUNIT_EXPECT_EQ(test, push(queue, GFP_KERNEL), 0);
@@ -118,11 +119,12 @@ static void bad_names_and_settings_create_nothing(struct kunit *test)
 
 static void a_push_reports_its_victim_or_its_limit(struct kunit *test)
 {
-	struct kshelf_queue *queue = hold_queue(test, kshelf_queue_create(NULL, RIG_CAPACITY(1), 0));
+	struct kshelf_queue *queue = kshelf_queue_create(NULL, RIG_CAPACITY(1), 0);
 	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_PUSH };
 	struct kshelf_queue_reply reply;
 	u64 id;
 
+	hold_queue(test, queue);
 	KUNIT_ASSERT_EQ(test, kshelf_queue_push(queue, 0, "a", 1, &id, GFP_KERNEL), 0);
 	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &op, NULL, &reply, GFP_KERNEL), -ENOSPC);
 	KUNIT_EXPECT_EQ(test, reply.outcome.limit, KSHELF_LIMIT_CAPACITY);

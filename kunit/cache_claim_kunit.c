@@ -8,7 +8,8 @@
 
 static int claim(struct crig *c, const char *key, u64 lease_ns)
 {
-	return CRIG_RUN(c, CLAIM, CRIG_KEY(key), .lease_ns = lease_ns);
+	return CRIG_RUN(c, CLAIM, .key = (uintptr_t)key, .key_len = strlen(key),
+			.lease_ns = lease_ns);
 }
 
 static u64 win(struct crig *c, u64 lease_ns)
@@ -41,7 +42,8 @@ static void a_lease_ends_at_its_deadline(struct kunit *test)
 	u64 first = win(c, 10), second;
 
 	c->base.now += 9;
-	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, EXTEND, CRIG_KEY("k"), .token = first, .lease_ns = 10), 0);
+	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, EXTEND, CRIG_KEY("k"), .token = first, .lease_ns = 10),
+			0);
 	c->base.now += 9;
 	KUNIT_EXPECT_EQ(test, claim(c, "k", 10), -EAGAIN);
 	c->base.now++;

@@ -6,9 +6,6 @@
 
 #include "cache_model.h"
 
-#define for_each_slot(slot, model) \
-	for (slot = (model)->slots; slot < (model)->slots + CMODEL_KEYS; slot++)
-
 static u64 cost(const struct cmodel_slot *slot)
 {
 	return slot->key_len + slot->len + KSHELF_CACHE_OVERHEAD;
@@ -25,7 +22,7 @@ void cmodel_set_time(struct cmodel *model, u64 now)
 	struct cmodel_slot *slot;
 
 	model->now = now;
-	for_each_slot(slot, model) {
+	for (slot = model->slots; slot < model->slots + CMODEL_KEYS; slot++) {
 		if (now >= slot->deadline)
 			empty(slot, &model->counts.expired);
 	}
@@ -46,7 +43,7 @@ struct kshelf_cache_stats cmodel_stats(const struct cmodel *model)
 	struct kshelf_cache_stats stats = model->counts;
 	const struct cmodel_slot *slot;
 
-	for_each_slot(slot, model) {
+	for (slot = model->slots; slot < model->slots + CMODEL_KEYS; slot++) {
 		stats.entries += !!slot->version;
 		stats.bytes += slot->version ? cost(slot) : 0;
 		stats.claims += !!slot->token;
@@ -99,7 +96,7 @@ u64 cmodel_flush(struct cmodel *model)
 	u64 before = model->counts.flushed;
 	struct cmodel_slot *slot;
 
-	for_each_slot(slot, model) {
+	for (slot = model->slots; slot < model->slots + CMODEL_KEYS; slot++) {
 		empty(slot, &model->counts.flushed);
 		slot->token = 0;
 	}
@@ -110,7 +107,7 @@ void cmodel_close(struct cmodel *model, unsigned int client)
 {
 	struct cmodel_slot *slot;
 
-	for_each_slot(slot, model) {
+	for (slot = model->slots; slot < model->slots + CMODEL_KEYS; slot++) {
 		if (slot->claimer == client)
 			slot->token = 0;
 	}

@@ -104,12 +104,13 @@ int crig_run(struct crig *rig)
 
 int crig_get(struct crig *rig, const char *key)
 {
-	return CRIG_RUN(rig, GET, CRIG_KEY(key));
+	return CRIG_RUN(rig, GET, .key = (uintptr_t)key, .key_len = strlen(key));
 }
 
 int crig_set(struct crig *rig, const char *key, u8 tag, u64 ttl_ns)
 {
-	return CRIG_RUN(rig, SET, CRIG_KEY(key), CRIG_VALUE(tag), .ttl_ns = ttl_ns);
+	return CRIG_RUN(rig, SET, .key = (uintptr_t)key, .key_len = strlen(key), CRIG_VALUE(tag),
+			.ttl_ns = ttl_ns);
 }
 
 int crig_get_nth(struct crig *rig, u32 n)

@@ -39,13 +39,19 @@ int crig_get_nth(struct crig *rig, u32 n);
 int crig_set_nth(struct crig *rig, u32 n, u64 ttl_ns);
 int crig_delete_nth(struct crig *rig, u32 n);
 
+static inline struct crig *crig_load(struct crig *rig, const struct kshelf_cache_op *op)
+{
+	rig->op = *op;
+	return rig;
+}
+
 #define CRIG_OP(rig, name, ...) \
-	((rig)->op = (struct kshelf_cache_op){ .code = KSHELF_CACHE_##name, __VA_ARGS__ })
-#define CRIG_RUN(rig, ...)	(CRIG_OP(rig, __VA_ARGS__), crig_run(rig))
-/* Fields of an op */
-#define CRIG_KEY(text)		.key = (uintptr_t)(text), .key_len = strlen(text)
+	crig_load(rig, &(struct kshelf_cache_op){ .code = KSHELF_CACHE_##name, __VA_ARGS__ })
+#define CRIG_RUN(rig, ...)	crig_run(CRIG_OP(rig, __VA_ARGS__))
+/* Fields of an op. A text is a literal. */
+#define CRIG_KEY(text)		.key = (uintptr_t)("" text), .key_len = sizeof(text) - 1
 #define CRIG_NTH(n)		.key = (uintptr_t)&(n), .key_len = sizeof(u32)
-#define CRIG_TEXT(text)		.value = (uintptr_t)(text), .len = strlen(text)
+#define CRIG_TEXT(text)		.value = (uintptr_t)("" text), .len = sizeof(text) - 1
 #define CRIG_SIZED(tag, size)	.value = (uintptr_t)rig_value(tag), .len = (size)
 #define CRIG_VALUE(tag)		CRIG_SIZED(tag, CRIG_LEN)
 

@@ -16,7 +16,7 @@ struct trace {
 	unsigned int key;	/* that the step has written, or CMODEL_KEYS */
 };
 
-#define AGREE(trace, core, model, field)	RIG_AGREE(&(trace)->base, core, model, field)
+#define AGREE(trace, core, model)	rig_trace_agree(&(trace)->base, #core, core, model)
 
 static u32 below(struct trace *trace, u32 bound)
 {
@@ -54,9 +54,9 @@ static unsigned long listed_keys(struct trace *trace, const u8 *prefix, u32 pref
 		const struct cmodel_slot *slot = &trace->model.slots[key];
 
 		insist(trace, "being listed once", !__test_and_set_bit(key, &keys));
-		AGREE(trace, &list.item, slot, version);
-		AGREE(trace, &list.item, slot, key_len);
-		AGREE(trace, &list.item, slot, len);
+		AGREE(trace, list.item.version, slot->version);
+		AGREE(trace, list.item.key_len, slot->key_len);
+		AGREE(trace, list.item.len, slot->len);
 		rig_trace_agree(&trace->base, "the listed TTL", list.item.ttl_ns,
 				cmodel_time_left(&trace->model, slot));
 	}
@@ -80,17 +80,17 @@ static void compare_stats(struct trace *trace)
 	const struct kshelf_cache_stats *core = crig_stats(trace->rigs[0]);
 	struct kshelf_cache_stats model = cmodel_stats(&trace->model);
 
-	AGREE(trace, core, &model, entries);
-	AGREE(trace, core, &model, bytes);
-	AGREE(trace, core, &model, claims);
-	AGREE(trace, core, &model, hits);
-	AGREE(trace, core, &model, misses);
-	AGREE(trace, core, &model, sets);
-	AGREE(trace, core, &model, deletes);
-	AGREE(trace, core, &model, expired);
-	AGREE(trace, core, &model, evicted);
-	AGREE(trace, core, &model, flushed);
-	AGREE(trace, core, &model, refused);
+	AGREE(trace, core->entries, model.entries);
+	AGREE(trace, core->bytes, model.bytes);
+	AGREE(trace, core->claims, model.claims);
+	AGREE(trace, core->hits, model.hits);
+	AGREE(trace, core->misses, model.misses);
+	AGREE(trace, core->sets, model.sets);
+	AGREE(trace, core->deletes, model.deletes);
+	AGREE(trace, core->expired, model.expired);
+	AGREE(trace, core->evicted, model.evicted);
+	AGREE(trace, core->flushed, model.flushed);
+	AGREE(trace, core->refused, model.refused);
 }
 
 static void compare_value(struct trace *trace, struct crig *rig, int tag)
@@ -106,12 +106,12 @@ static void compare_value(struct trace *trace, struct crig *rig, int tag)
 static void compare_reply(struct trace *trace, const struct kshelf_cache_reply *core,
 			  const struct kshelf_cache_reply *model)
 {
-	AGREE(trace, core, model, outcome.limit);
-	AGREE(trace, core, model, outcome.len);
-	AGREE(trace, core, model, version);
-	AGREE(trace, core, model, ttl_ns);
-	AGREE(trace, core, model, token);
-	AGREE(trace, core, model, sum);
+	AGREE(trace, core->outcome.limit, model->outcome.limit);
+	AGREE(trace, core->outcome.len, model->outcome.len);
+	AGREE(trace, core->version, model->version);
+	AGREE(trace, core->ttl_ns, model->ttl_ns);
+	AGREE(trace, core->token, model->token);
+	AGREE(trace, core->sum, model->sum);
 }
 
 static void any_value(struct trace *trace, struct kshelf_cache_op *op)

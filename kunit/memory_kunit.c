@@ -117,7 +117,8 @@ static enum fate fate_of(struct kunit *test, int result)
 {
 	bool injected = rig_allocation_failed();
 
-	KUNIT_ASSERT_TRUE_MSG(test, !result || (injected && result == -ENOMEM), "result %d", result);
+	KUNIT_ASSERT_TRUE_MSG(test, !result || (injected && result == -ENOMEM), "result %d",
+			      result);
 	if (result)
 		return REFUSED;
 	return injected ? ABSORBED : UNTOUCHED;
@@ -193,18 +194,17 @@ static enum fate write_to_full_cache(struct kunit *test, const void *op, unsigne
 
 static void a_write_fails_whole_at_each_allocation(struct kunit *test)
 {
-	static const char *const keys[] = { "old", "new" };
+	static const char keys[][4] = { "old", "new" };
 	struct kshelf_cache_op op;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(keys); i++) {
 		op = (struct kshelf_cache_op){
-			KSHELF_CACHE_SET, CRIG_KEY(keys[i]), CRIG_SIZED('b', LONG_VALUE), .ttl_ns = 10,
+			KSHELF_CACHE_SET, .key = (uintptr_t)keys[i], .key_len = strlen(keys[i]),
+			CRIG_SIZED('b', LONG_VALUE), .ttl_ns = 10, .delta = 5,
 		};
 		KUNIT_EXPECT_GE(test, starve(test, &op, write_to_full_cache), 4);
-		op = (struct kshelf_cache_op){
-			KSHELF_CACHE_INCR, CRIG_KEY(keys[i]), .delta = 5, .ttl_ns = 10,
-		};
+		op.code = KSHELF_CACHE_INCR;
 		KUNIT_EXPECT_GE(test, starve(test, &op, write_to_full_cache), 1);
 	}
 }
@@ -314,7 +314,8 @@ static void idle_tenants_are_forgotten(struct kunit *test)
 	qrig_add(q, 0, 'a');
 	qrig_limit_entries(q, QRIG_ANN, 7);
 	for (nothing.tenant = 2; nothing.tenant < KSHELF_TENANTS_KEPT + 100; nothing.tenant++) {
-		KUNIT_ASSERT_EQ(test, ksq_set_quota(q->queue, &nothing, q->base.now, GFP_KERNEL), 0);
+		KUNIT_ASSERT_EQ(test, ksq_set_quota(q->queue, &nothing, q->base.now, GFP_KERNEL),
+				0);
 		if (nothing.tenant == KSHELF_TENANTS_KEPT)
 			at_limit = rig_footprint(&q->base);
 	}

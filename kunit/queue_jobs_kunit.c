@@ -60,7 +60,7 @@ static void a_returned_job_keeps_its_place(struct kunit *test)
 	qrig_add(q, 10, 'b');
 	qrig_add(q, 25, 'c');
 	job = qrig_reserve(q, 10, 'a');
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, RELEASE, QRIG_DELIVERY(job)), 0);
+	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &job, RELEASE), 0);
 	qrig_reserve(q, 10, 'a');
 	rig_advance(&q->base, 10);
 	qrig_reserve(q, 10, 'a');
@@ -92,11 +92,11 @@ static void extend_moves_the_end_of_the_lease(struct kunit *test)
 	qrig_add(q, 0, 'a');
 	job = qrig_reserve(q, 10, 'a');
 	rig_advance(&q->base, 9);
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, EXTEND, QRIG_DELIVERY(job), .lease_ns = 10), 0);
+	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &job, EXTEND, .lease_ns = 10), 0);
 	rig_advance(&q->base, 9);
 	KUNIT_EXPECT_EQ(test, qrig_pop(q), -EAGAIN);
 	q->base.now++;
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, EXTEND, QRIG_DELIVERY(job), .lease_ns = 10), -ESTALE);
+	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &job, EXTEND, .lease_ns = 10), -ESTALE);
 	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
 }
 
@@ -110,11 +110,11 @@ static void a_late_ack_is_good_until_the_next_delivery(struct kunit *test)
 	first = qrig_reserve(q, 10, 'a');
 	slow = qrig_reserve(q, 10, 'b');
 	rig_advance(&q->base, 10);
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, ACK, QRIG_DELIVERY(first)), 0);
+	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &first, ACK), 0);
 	second = qrig_reserve(q, 10, 'b');
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, ACK, QRIG_DELIVERY(slow)), -ESTALE);
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, ACK, QRIG_DELIVERY(second)), 0);
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, ACK, QRIG_DELIVERY(second)), -ESTALE);
+	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &slow, ACK), -ESTALE);
+	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &second, ACK), 0);
+	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &second, ACK), -ESTALE);
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->acked, 2);
 }
 
@@ -127,7 +127,7 @@ static void a_job_dies_after_its_attempts(struct kunit *test)
 	qrig_limit_entries(q, QRIG_OWNER, 1);
 	qrig_add(q, 0, 'a');
 	job = qrig_reserve(q, 10, 'a');
-	QRIG_RUN(q, RELEASE, QRIG_DELIVERY(job), .flags = KSHELF_RELEASE_UNTRIED);
+	QRIG_REPLY(q, &job, RELEASE, .flags = KSHELF_RELEASE_UNTRIED);
 	for (attempt = 1; attempt <= KSHELF_DEFAULT_MAX_ATTEMPTS; attempt++) {
 		KUNIT_EXPECT_EQ(test, qrig_reserve(q, 10, 'a').attempts, attempt);
 		rig_advance(&q->base, 10);
@@ -147,10 +147,11 @@ static void a_short_outage_kills_no_job(struct kunit *test)
 
 	qrig_add(q, 0, 'a');
 	for (; q->base.now < recovery; rig_advance(&q->base, SECONDS(1) / 10)) {
-		if (QRIG_RUN(q, RESERVE, .lease_ns = SECONDS(30)) < 0)
+		QRIG_OP(q, RESERVE, .lease_ns = SECONDS(30));
+		if (qrig_run(q) < 0)
 			continue;
 		job = q->last.reply;
-		QRIG_RUN(q, RELEASE, QRIG_DELIVERY(job), .delay_ns = SECONDS(BIT(job.attempts - 1)));
+		QRIG_REPLY(q, &job, RELEASE, .delay_ns = SECONDS(BIT(job.attempts - 1)));
 	}
 	KUNIT_EXPECT_EQ(test, qrig_reserve(q, 10, 'a').attempts, 3);
 }
@@ -167,9 +168,9 @@ static void poison_jobs_do_not_fill_the_queue(struct kunit *test)
 		qrig_add(q, 0, i);
 		job = qrig_reserve(q, 10, i);
 		if (i % 10)
-			QRIG_RUN(q, ACK, QRIG_DELIVERY(job));
+			QRIG_REPLY(q, &job, ACK);
 		else
-			QRIG_RUN(q, RELEASE, QRIG_DELIVERY(job));
+			QRIG_REPLY(q, &job, RELEASE);
 	}
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->acked, 1350);
 	KUNIT_EXPECT_EQ(test, q->stats.dead + q->stats.displaced, 150);

@@ -93,7 +93,7 @@ static int compare_pushed(const void *left, const void *right)
 {
 	const struct pushed *a = left, *b = right;
 
-	return a->priority != b->priority ? a->priority - b->priority : (s64)a->sequence - b->sequence;
+	return a->priority - b->priority ?: (s64)a->sequence - b->sequence;
 }
 
 static void keeps_a_stable_sort_cut_at_the_capacity(struct kunit *test)

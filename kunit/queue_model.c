@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "queue_model.h"
 
-#define for_each_entry(entry, model) \
-	for (entry = (model)->entries; entry < (model)->entries + (model)->count; entry++)
+static struct qmodel_entry *end_of(struct qmodel *model)
+{
+	return model->entries + model->count;
+}
 
 void qmodel_init(struct qmodel *model, u64 now)
 {
@@ -19,14 +21,14 @@ static void remove_entry(struct qmodel *model, struct qmodel_entry *entry, __u64
 {
 	++*counter;
 	model->count--;
-	memmove(entry, entry + 1, (model->entries + model->count - entry) * sizeof(*entry));
+	memmove(entry, entry + 1, (end_of(model) - entry) * sizeof(*entry));
 }
 
 static struct qmodel_entry *find(struct qmodel *model, u64 id)
 {
 	struct qmodel_entry *entry;
 
-	for_each_entry(entry, model) {
+	for (entry = model->entries; entry < end_of(model); entry++) {
 		if (entry->id == id)
 			return entry;
 	}
@@ -42,7 +44,7 @@ static struct qmodel_entry *best_ready(struct qmodel *model)
 {
 	struct qmodel_entry *entry, *best = NULL;
 
-	for_each_entry(entry, model) {
+	for (entry = model->entries; entry < end_of(model); entry++) {
 		if (entry->state == KSHELF_READY && (!best || leaves_before(entry, best)))
 			best = entry;
 	}
@@ -57,7 +59,7 @@ struct kshelf_queue_stats qmodel_stats(struct qmodel *model)
 
 	stats.entries = model->count;
 	stats.next_age_ns = next ? model->now - next->pushed_at : 0;
-	for_each_entry(entry, model) {
+	for (entry = model->entries; entry < end_of(model); entry++) {
 		stats.ready += entry->state == KSHELF_READY;
 		stats.delayed += entry->state == KSHELF_DELAYED;
 		stats.reserved += entry->state == KSHELF_RESERVED;
@@ -84,7 +86,7 @@ struct kshelf_tenant_item qmodel_tenant(struct qmodel *model, u32 tenant)
 	struct qmodel_entry *entry;
 
 	item.tenant = tenant;
-	for_each_entry(entry, model) {
+	for (entry = model->entries; entry < end_of(model); entry++) {
 		if (entry->tenant == tenant && entry->state != KSHELF_DEAD) {
 			item.entries++;
 			item.bytes += cost(entry->len);
@@ -145,7 +147,7 @@ static u32 limit_met(struct qmodel *model, u32 len, const struct qmodel_entry *w
 	u64 entries = 1, bytes = cost(len);
 	struct qmodel_entry *entry;
 
-	for_each_entry(entry, model) {
+	for (entry = model->entries; entry < end_of(model); entry++) {
 		if (entry != without) {
 			entries++;
 			bytes += cost(entry->len);
@@ -209,7 +211,7 @@ static struct qmodel_entry *victim_for(struct qmodel *model, const struct qmodel
 
 	if (model->config.when_full == KSHELF_REJECT)
 		return NULL;
-	for_each_entry(entry, model) {
+	for (entry = model->entries; entry < end_of(model); entry++) {
 		if (entry->state == KSHELF_DEAD) {
 			if (!oldest || entry->died_at < oldest->died_at ||
 			    (entry->died_at == oldest->died_at &&
@@ -503,8 +505,9 @@ static bool serve_one(struct qmodel *model, bool pusher)
 	struct qmodel_request *waiter;
 
 	list_for_each_entry(waiter, &model->waiters, link) {
-		if ((waiter->op.code == KSHELF_QUEUE_PUSH) == pusher &&
-		    try_request(model, waiter)) {
+		bool pushes = waiter->op.code == KSHELF_QUEUE_PUSH;
+
+		if (pushes == pusher && try_request(model, waiter)) {
 			list_del(&waiter->link);
 			return true;
 		}
@@ -524,7 +527,7 @@ void qmodel_close(struct qmodel *model, unsigned int client)
 {
 	struct qmodel_entry *entry;
 
-	for_each_entry(entry, model) {
+	for (entry = model->entries; entry < end_of(model); entry++) {
 		if (entry->state == KSHELF_RESERVED && !entry->copying && entry->holder == client)
 			come_back(model, entry, model->now, 0);
 	}
@@ -549,7 +552,7 @@ u64 qmodel_retry_all(struct qmodel *model)
 	struct qmodel_entry *entry;
 	u64 count = 0;
 
-	for_each_entry(entry, model)
+	for (entry = model->entries; entry < end_of(model); entry++)
 		count += !retry(entry);
 	return count;
 }

@@ -95,7 +95,8 @@ static const char *submit(struct rig_racer *racer)
 	if (ret < 0)
 		return ret == -ENOSPC ? NULL : "a push failed, or its victim is damaged";
 	atomic_inc(&shop->pushed);
-	if (n % 8 == 1 && !QRIG_RUN(q, CANCEL, .id = q->last.reply.id))
+	QRIG_OP(q, CANCEL, .id = q->last.reply.id);
+	if (n % 8 == 1 && !qrig_run(q))
 		atomic_inc(&shop->cancelled);
 	return NULL;
 }
@@ -115,10 +116,10 @@ static const char *work(struct rig_racer *racer)
 		qrig_close(q, QRIG_OWNER);
 		return NULL;
 	case 1:
-		ret = QRIG_RUN(q, RELEASE, QRIG_DELIVERY(job));
+		ret = QRIG_REPLY(q, &job, RELEASE);
 		break;
 	default:
-		ret = QRIG_RUN(q, ACK, QRIG_DELIVERY(job));
+		ret = QRIG_REPLY(q, &job, ACK);
 		atomic_add(!ret, &shop->acked);
 	}
 	return ret && ret != -ESTALE ? "an ack or a release failed" : NULL;

@@ -58,13 +58,27 @@ int qrig_run(struct qrig *rig);
 struct qrig_request *qrig_block(struct qrig *rig);
 int qrig_result(struct qrig *rig, struct qrig_request *request);
 
+static inline struct qrig *qrig_load(struct qrig *rig, const struct kshelf_queue_op *op)
+{
+	rig->op = *op;
+	return rig;
+}
+
+static inline struct qrig *qrig_aim(struct qrig *rig, const struct kshelf_queue_reply *job)
+{
+	rig->op.id = job->id;
+	rig->op.token = job->token;
+	return rig;
+}
+
 #define QRIG_OP(rig, name, ...) \
-	((rig)->op = (struct kshelf_queue_op){ .code = KSHELF_QUEUE_##name, __VA_ARGS__ })
-#define QRIG_RUN(rig, ...)	(QRIG_OP(rig, __VA_ARGS__), qrig_run(rig))
-#define QRIG_BLOCK(rig, ...)	(QRIG_OP(rig, __VA_ARGS__), qrig_block(rig))
-/* The fields of a push, and of an op on the delivery in a reply */
+	qrig_load(rig, &(struct kshelf_queue_op){ .code = KSHELF_QUEUE_##name, __VA_ARGS__ })
+#define QRIG_RUN(rig, ...)	qrig_run(QRIG_OP(rig, __VA_ARGS__))
+#define QRIG_BLOCK(rig, ...)	qrig_block(QRIG_OP(rig, __VA_ARGS__))
+/* An ack, a release or an extend of a delivery */
+#define QRIG_REPLY(rig, job, ...)	qrig_run(qrig_aim(QRIG_OP(rig, __VA_ARGS__), job))
+/* The fields of a push */
 #define QRIG_JOB(rank, tag)	.priority = (rank), .value = (tag), .len = QRIG_LEN
-#define QRIG_DELIVERY(reply)	.id = (reply).id, .token = (reply).token
 
 int qrig_push(struct qrig *rig, s64 priority, u8 tag);
 int qrig_pop(struct qrig *rig);

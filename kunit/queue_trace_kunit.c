@@ -23,7 +23,7 @@ struct trace {
 	struct kshelf_queue_reply deliveries[DELIVERIES];	/* recent ones, good or stale */
 };
 
-#define AGREE(trace, core, model, field)	RIG_AGREE(&(trace)->base, core, model, field)
+#define AGREE(trace, core, model)	rig_trace_agree(&(trace)->base, #core, core, model)
 
 static u32 below(struct trace *trace, u32 bound)
 {
@@ -38,16 +38,16 @@ static bool one_in(struct trace *trace, u32 odds)
 static void compare_reply(struct trace *trace, const struct kshelf_queue_reply *core,
 			  const struct kshelf_queue_reply *model)
 {
-	AGREE(trace, core, model, outcome.error);
-	AGREE(trace, core, model, outcome.limit);
-	AGREE(trace, core, model, outcome.len);
-	AGREE(trace, core, model, id);
-	AGREE(trace, core, model, token);
-	AGREE(trace, core, model, victim_id);
-	AGREE(trace, core, model, priority);
-	AGREE(trace, core, model, tenant);
-	AGREE(trace, core, model, attempts);
-	AGREE(trace, core, model, flags);
+	AGREE(trace, core->outcome.error, model->outcome.error);
+	AGREE(trace, core->outcome.limit, model->outcome.limit);
+	AGREE(trace, core->outcome.len, model->outcome.len);
+	AGREE(trace, core->id, model->id);
+	AGREE(trace, core->token, model->token);
+	AGREE(trace, core->victim_id, model->victim_id);
+	AGREE(trace, core->priority, model->priority);
+	AGREE(trace, core->tenant, model->tenant);
+	AGREE(trace, core->attempts, model->attempts);
+	AGREE(trace, core->flags, model->flags);
 }
 
 static void compare_requests(struct trace *trace)
@@ -58,11 +58,11 @@ static void compare_requests(struct trace *trace)
 		if (!slot->watched)
 			continue;
 		qrig_phase(trace->rig, slot->core);
-		AGREE(trace, slot->core, &slot->model, phase);
+		AGREE(trace, slot->core->phase, slot->model.phase);
 		if (slot->model.phase == QRIG_WAITING)
 			continue;
 		compare_reply(trace, &slot->core->reply, &slot->model.reply);
-		AGREE(trace, slot->core, &slot->model, tag);
+		AGREE(trace, slot->core->tag, slot->model.tag);
 		slot->watched = false;
 	}
 }
@@ -70,10 +70,10 @@ static void compare_requests(struct trace *trace)
 static void compare_quota(struct trace *trace, const struct kshelf_quota *core,
 			  const struct kshelf_quota *model)
 {
-	AGREE(trace, core, model, fields);
-	AGREE(trace, core, model, entries);
-	AGREE(trace, core, model, bytes);
-	AGREE(trace, core, model, best_priority);
+	AGREE(trace, core->fields, model->fields);
+	AGREE(trace, core->entries, model->entries);
+	AGREE(trace, core->bytes, model->bytes);
+	AGREE(trace, core->best_priority, model->best_priority);
 }
 
 static void compare_stats(struct trace *trace)
@@ -81,26 +81,26 @@ static void compare_stats(struct trace *trace)
 	const struct kshelf_queue_stats *core = qrig_stats(trace->rig);
 	struct kshelf_queue_stats model = qmodel_stats(&trace->model);
 
-	AGREE(trace, core, &model, sealed);
-	AGREE(trace, core, &model, ready);
-	AGREE(trace, core, &model, delayed);
-	AGREE(trace, core, &model, reserved);
-	AGREE(trace, core, &model, dead);
-	AGREE(trace, core, &model, bytes);
-	AGREE(trace, core, &model, high_water);
-	AGREE(trace, core, &model, next_age_ns);
-	AGREE(trace, core, &model, waiting_consumers);
-	AGREE(trace, core, &model, waiting_pushers);
-	AGREE(trace, core, &model, pushed);
-	AGREE(trace, core, &model, popped);
-	AGREE(trace, core, &model, acked);
-	AGREE(trace, core, &model, displaced);
-	AGREE(trace, core, &model, cancelled);
-	AGREE(trace, core, &model, expired);
-	AGREE(trace, core, &model, flushed);
-	AGREE(trace, core, &model, refused_full);
-	AGREE(trace, core, &model, refused_quota);
-	AGREE(trace, core, &model, redelivered);
+	AGREE(trace, core->sealed, model.sealed);
+	AGREE(trace, core->ready, model.ready);
+	AGREE(trace, core->delayed, model.delayed);
+	AGREE(trace, core->reserved, model.reserved);
+	AGREE(trace, core->dead, model.dead);
+	AGREE(trace, core->bytes, model.bytes);
+	AGREE(trace, core->high_water, model.high_water);
+	AGREE(trace, core->next_age_ns, model.next_age_ns);
+	AGREE(trace, core->waiting_consumers, model.waiting_consumers);
+	AGREE(trace, core->waiting_pushers, model.waiting_pushers);
+	AGREE(trace, core->pushed, model.pushed);
+	AGREE(trace, core->popped, model.popped);
+	AGREE(trace, core->acked, model.acked);
+	AGREE(trace, core->displaced, model.displaced);
+	AGREE(trace, core->cancelled, model.cancelled);
+	AGREE(trace, core->expired, model.expired);
+	AGREE(trace, core->flushed, model.flushed);
+	AGREE(trace, core->refused_full, model.refused_full);
+	AGREE(trace, core->refused_quota, model.refused_quota);
+	AGREE(trace, core->redelivered, model.redelivered);
 	compare_quota(trace, &core->default_quota, &model.default_quota);
 }
 
@@ -117,13 +117,13 @@ static void compare_item(struct trace *trace, const struct kshelf_queue_item *it
 	if (entry->state == KSHELF_RESERVED && !entry->copying)
 		due = entry->due - now;
 
-	AGREE(trace, item, entry, id);
-	AGREE(trace, item, entry, priority);
-	AGREE(trace, item, entry, state);
-	AGREE(trace, item, entry, tenant);
-	AGREE(trace, item, entry, attempts);
-	AGREE(trace, item, entry, status);
-	AGREE(trace, item, entry, len);
+	AGREE(trace, item->id, entry->id);
+	AGREE(trace, item->priority, entry->priority);
+	AGREE(trace, item->state, entry->state);
+	AGREE(trace, item->tenant, entry->tenant);
+	AGREE(trace, item->attempts, entry->attempts);
+	AGREE(trace, item->status, entry->status);
+	AGREE(trace, item->len, entry->len);
 	rig_trace_agree(&trace->base, "age_ns", item->age_ns, now - entry->pushed_at);
 	rig_trace_agree(&trace->base, "due_ns", item->due_ns, due);
 	rig_trace_agree(&trace->base, "ttl_ns", item->ttl_ns, ttl);
@@ -158,11 +158,11 @@ static void look_at_tenant(struct trace *trace)
 
 	KUNIT_ASSERT_EQ(rig->base.test, ksq_tenant_next(rig->queue, &cursor, rig->base.now, &core),
 			0);
-	AGREE(trace, &core, &model, tenant);
-	AGREE(trace, &core, &model, entries);
-	AGREE(trace, &core, &model, bytes);
-	AGREE(trace, &core, &model, refused_full);
-	AGREE(trace, &core, &model, refused_quota);
+	AGREE(trace, core.tenant, model.tenant);
+	AGREE(trace, core.entries, model.entries);
+	AGREE(trace, core.bytes, model.bytes);
+	AGREE(trace, core.refused_full, model.refused_full);
+	AGREE(trace, core.refused_quota, model.refused_quota);
 	compare_quota(trace, &core.quota, &model.quota);
 	rig_trace_agree(&trace->base, "poll",
 			(__force u32)ksq_poll(rig->queue, &rig->clients[client], rig->base.now),
@@ -303,7 +303,7 @@ static void use_token(struct trace *trace)
 	struct kshelf_queue_reply *delivery = &trace->deliveries[below(trace, DELIVERIES)];
 	struct kshelf_queue_op *op = &trace->rig->op;
 
-	*op = (struct kshelf_queue_op){ QRIG_DELIVERY(*delivery) };
+	*op = (struct kshelf_queue_op){ .id = delivery->id, .token = delivery->token };
 	op->code = codes[below(trace, ARRAY_SIZE(codes))];
 	op->lease_ns = 1 + below(trace, 16);
 	op->delay_ns = any_delay(trace);
@@ -351,8 +351,8 @@ static void apply_quota(struct trace *trace, struct kshelf_set_quota *change)
 {
 	struct qrig *rig = trace->rig;
 
-	KUNIT_ASSERT_EQ(rig->base.test, ksq_set_quota(rig->queue, change, rig->base.now, GFP_KERNEL),
-			0);
+	KUNIT_ASSERT_EQ(rig->base.test,
+			ksq_set_quota(rig->queue, change, rig->base.now, GFP_KERNEL), 0);
 	qmodel_set_quota(&trace->model, change);
 }
 

@@ -239,7 +239,7 @@ static void the_last_ack_drains_a_sealed_queue(struct kunit *test)
 	job = qrig_reserve(q, 10, 'a');
 	qrig_seal(q, true);
 	crowd = consumers(q, KSHELF_QUEUE_POP);
-	QRIG_RUN(q, ACK, QRIG_DELIVERY(job));
+	QRIG_REPLY(q, &job, ACK);
 	assert_results(q, crowd, -EPIPE);
 }
 

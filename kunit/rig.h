@@ -114,9 +114,6 @@ struct rig_trace {
 void rig_trace_init(struct rig_trace *trace, struct kunit *test, unsigned int seed);
 void rig_trace_agree(struct rig_trace *trace, const char *what, s64 core, s64 model);
 
-#define RIG_AGREE(trace, core, model, field) \
-	rig_trace_agree(trace, #field, (core)->field, (model)->field)
-
 static inline u32 rig_below(struct rig_trace *trace, u32 bound)
 {
 	return prandom_u32_state(&trace->random) % bound;
