@@ -255,6 +255,16 @@ static void nothing_outlives_a_flush_in_the_same_tick(struct kunit *test)
 	KUNIT_EXPECT_NE(test, c->reply.version, version);
 }
 
+static void a_removed_cache_says_so_before_it_is_empty(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+
+	crig_set(c, "k", 'a', 10);
+	KUNIT_ASSERT_EQ(test, ksc_core.shut(c->base.object, false, c->base.now), 0);
+	KUNIT_EXPECT_EQ(test, crig_held(c), 1);
+	KUNIT_EXPECT_EQ(test, crig_get(c, "k"), -EIDRM);
+}
+
 #define STEADY	100
 #define PASSING	1000
 
@@ -328,6 +338,7 @@ static struct kunit_case cache_cases[] = {
 	KUNIT_CASE(a_large_value_makes_room_in_steps),
 	KUNIT_CASE(a_scan_spares_the_keys_in_use),
 	KUNIT_CASE(nothing_outlives_a_flush_in_the_same_tick),
+	KUNIT_CASE(a_removed_cache_says_so_before_it_is_empty),
 	KUNIT_CASE(a_list_survives_growth_and_shrinkage),
 	KUNIT_CASE(a_list_ends_while_keys_come_and_go),
 	{}

@@ -190,6 +190,25 @@ static void a_crowd_at_its_quota_blocks_no_other(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->waiting_pushers, CROWD);
 }
 
+static void a_pusher_behind_a_crowd_does_not_time_out_with_room(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_CAPACITY(1));
+	struct qrig_request *last;
+
+	qrig_add(q, 0, 'a');
+	qrig_limit_entries(q, QRIG_ANN, 0);
+	pushers(q, QRIG_ANN);
+	q->client = QRIG_BOB;
+	last = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'b'));
+	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
+
+	/* The worker, which alone looks that far, is late. */
+	KUNIT_ASSERT_EQ(test, qrig_phase(q, last), QRIG_WAITING);
+	qrig_stop_waiting(q, last, -ETIMEDOUT);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, last), 0);
+	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'b');
+}
+
 struct poller {
 	struct wait_queue_entry wait;
 	bool woken;
@@ -298,6 +317,7 @@ static struct kunit_case queue_wait_cases[] = {
 	KUNIT_CASE(one_entry_wakes_a_crowd_of_peekers),
 	KUNIT_CASE(a_crowd_of_pushers_is_served_in_order),
 	KUNIT_CASE(a_crowd_at_its_quota_blocks_no_other),
+	KUNIT_CASE(a_pusher_behind_a_crowd_does_not_time_out_with_room),
 	KUNIT_CASE(a_poll_that_meets_a_backlog_is_woken),
 	KUNIT_CASE(sealing_sends_the_pushers_away),
 	KUNIT_CASE(the_last_ack_drains_a_sealed_queue),

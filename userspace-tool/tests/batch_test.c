@@ -374,6 +374,41 @@ static void a_batch_that_made_progress_is_never_restarted(void **state)
 	join(pusher);
 }
 
+/* Neighbours share one user copy, which must not change what any of them gets. */
+static void neighbouring_values_and_keys_stay_apart(void **state)
+{
+	static const struct {
+		uint32_t offset, len;
+	} spans[] = { { 8, 9 }, { 17, 1 }, { 12, 300 }, { 0, 20 }, { 3000, 1000 }, { 400, 11 } };
+	struct kshelf_queue_reply pushed[ARRAY_SIZE(spans)];
+	struct kshelf_cache_reply replies[ARRAY_SIZE(spans)];
+	struct kshelf_queue_op pushes[ARRAY_SIZE(spans)];
+	struct kshelf_cache_op gets[ARRAY_SIZE(spans)];
+	struct kshelf_queue *queue = new_queue(NULL);
+	struct kshelf_cache *cache = new_cache(NULL);
+	char *text = new_pages(PAGE), out[PAGE];
+
+	fill_pattern(text, PAGE, 1);
+	for (uint8_t i = 0; i < ARRAY_SIZE(spans); i++) {
+		const char *span = text + spans[i].offset;
+
+		pushes[i] = QUEUE_OP(PUSH, .value = KSHELF_PTR(span), .len = spans[i].len);
+		gets[i] = CACHE_OP(GET, .key = KSHELF_PTR(span), .key_len = spans[i].len);
+		expect(kshelf_cache_set(cache, span, spans[i].len, &i, 1, HOUR), 0);
+	}
+	expect(kshelf_cache_op_batch(cache, gets, replies, ARRAY_SIZE(spans),
+				     &(struct kshelf_io){ .buf = out, .size = sizeof(out) }),
+	       ARRAY_SIZE(spans));
+	expect_bytes(out, "\0\1\2\3\4\5", ARRAY_SIZE(spans));
+
+	expect(kshelf_queue_op_batch(queue, pushes, pushed, ARRAY_SIZE(spans), NULL),
+	       ARRAY_SIZE(spans));
+	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
+		expect(kshelf_queue_pop(queue, out, sizeof(out), 0), spans[i].len);
+		expect_bytes(out, text + spans[i].offset, spans[i].len);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -390,6 +425,7 @@ int main(void)
 		TEST(arrays_that_end_early_tell_how_far_it_got),
 		TEST(only_the_first_operation_waits),
 		TEST(a_batch_that_made_progress_is_never_restarted),
+		TEST(neighbouring_values_and_keys_stay_apart),
 	};
 
 	return RUN_SUITE(tests);

@@ -377,6 +377,32 @@ static void a_listing_ends_while_keys_come_and_go(void **state)
 		expect(seen[key], 1);
 }
 
+static void get_and_touch_gets_through_beside_busy_writers(void **state)
+{
+	struct kshelf_cache *cache = new_cache(NULL);
+	const int rounds = 300;
+	pid_t writer;
+
+	set(cache, "n", "0", HOUR);
+	in_child(writer) {
+		for (;;)
+			expect(kshelf_cache_incr(cache, "n", 1, 1, HOUR, NULL), 0);
+	}
+	await(cache_stats(cache).sets > 1);
+	for (int round = 0; round < rounds; round++) {
+		uint64_t ttl = round % 2 ? HOUR : KSHELF_FOREVER;
+		struct kshelf_cache_reply reply;
+		char sum[32] = "";
+		struct kshelf_io io = { .buf = sum, .size = sizeof(sum) };
+
+		expect_true(cache_io(cache, &reply, &io, GET_TOUCH, KEY("n"), .ttl_ns = ttl) > 0);
+		expect(strtoll(sum, NULL, 10) + 1, reply.version);
+		expect(look_up(cache, "n").ttl_ns == KSHELF_FOREVER, ttl == KSHELF_FOREVER);
+	}
+	kill_child(writer);
+	expect(cache_stats(cache).hits, 2L * rounds);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -397,6 +423,7 @@ int main(void)
 		TEST(no_value_outlives_a_flush),
 		TEST(a_listing_filters_by_prefix_and_gives_values),
 		TEST(a_listing_ends_while_keys_come_and_go),
+		TEST(get_and_touch_gets_through_beside_busy_writers),
 	};
 
 	return RUN_SUITE(tests);

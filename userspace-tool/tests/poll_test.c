@@ -167,6 +167,30 @@ static void a_poller_that_comes_after_a_delay_began_is_woken(void **state)
 	expect_true(now_ns() - start >= 5 * MOMENT);
 }
 
+static void a_batch_wakes_an_exclusive_poller_for_each_entry(void **state)
+{
+	const struct kshelf_queue_op pushes[] = { QUEUE_OP(PUSH), QUEUE_OP(PUSH), QUEUE_OP(PUSH) };
+	struct kshelf_queue_reply replies[ARRAY_SIZE(pushes)];
+	struct kshelf_queue *queue = new_queue(NULL);
+	pid_t pollers[ARRAY_SIZE(pushes)];
+
+	/* The first push of a tenant takes a hold of its own. */
+	push(queue, 0, "a");
+	expect_text(pop(queue, 0), "a");
+	for (size_t i = 0; i < ARRAY_SIZE(pollers); i++) {
+		in_child(pollers[i]) {
+			int epoll = watch_edges(queue, EPOLLIN | EPOLLEXCLUSIVE);
+
+			expect(next_edge(epoll, PATIENCE_MS), EPOLLIN);
+		}
+		await_blocked(pollers[i]);
+	}
+	expect(kshelf_queue_op_batch(queue, pushes, replies, ARRAY_SIZE(pushes), NULL),
+	       ARRAY_SIZE(pushes));
+	for (size_t i = 0; i < ARRAY_SIZE(pollers); i++)
+		join(pollers[i]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -177,6 +201,7 @@ int main(void)
 		TEST(every_way_to_become_readable_is_an_edge),
 		TEST(every_way_to_become_writable_is_an_edge),
 		TEST(a_poller_that_comes_after_a_delay_began_is_woken),
+		TEST(a_batch_wakes_an_exclusive_poller_for_each_entry),
 	};
 
 	return RUN_SUITE(tests);

@@ -360,6 +360,20 @@ static void a_listing_ends_while_entries_come_and_go(void **state)
 		expect(seen[i], 1);
 }
 
+static void one_buffer_can_hold_the_value_and_take_the_victim(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	char buffer[] = "new";
+	struct kshelf_io io = { .buf = buffer, .size = sizeof(buffer) };
+
+	set_capacity(queue, 1);
+	push(queue, 1, "old");
+	expect(queue_io(queue, NULL, &io, PUSH, VALUE(buffer), .flags = KSHELF_PUSH_TAKE_VICTIM),
+	       3);
+	expect_text(buffer, "old");
+	expect_text(pop(queue, 0), "new");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -381,6 +395,7 @@ int main(void)
 		TEST(stats_give_the_age_of_the_next_entry),
 		TEST(a_listing_gives_values_and_the_room_it_needs),
 		TEST(a_listing_ends_while_entries_come_and_go),
+		TEST(one_buffer_can_hold_the_value_and_take_the_victim),
 	};
 
 	return RUN_SUITE(tests);

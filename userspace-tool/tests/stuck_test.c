@@ -171,24 +171,59 @@ static void a_stuck_get_and_touch_touches_what_it_returns(void **state)
 	expect_within(look_up(cache, key).ttl_ns, HOUR + 1, scene->arg.cache.op.ttl_ns);
 }
 
+static void a_get_and_touch_that_cannot_return_the_new_value_touches_nothing(void **state)
+{
+	struct scene *scene = prepared_scene("get and touch");
+	struct kshelf_cache *cache = kshelf_as_cache(scene->admin);
+	char *key = strndupa(scene->keys[PRESENT], scene->key_len);
+	struct client client;
+
+	scene->arg.call.buffer_size = 2 * PAGE;
+	get_stuck(&client, scene, &scene->arg.call.buffer);
+	expect(mprotect((char *)client.page + PAGE, PAGE, PROT_NONE), 0);
+	expect(kshelf_cache_set(cache, key, strlen(key), new_pages(2 * PAGE), 2 * PAGE, HOUR), 0);
+	expect(come_loose(&client), -EFAULT);
+	expect_within(look_up(cache, key).ttl_ns, 1, HOUR);
+}
+
+/* In a child, because a process with a stuck thread cannot change its user. */
+static void expect_charged(uid_t user, uint64_t least, uint64_t most)
+{
+	pid_t child;
+
+	in_child(child) {
+		become(user);
+		expect_within(module_info().used_bytes, least, most);
+	}
+	join(child);
+}
+
 /* Or else anyone who may write could use up the owner's budget, and store nothing. */
-static void a_stuck_writer_costs_the_owner_nothing(void **state)
+static void a_stuck_writer_pays_for_its_own_copy(void **state)
 {
 	static const char *const names[] = { "push", "set" };
+	struct kshelf_config shared = { .fields = KSHELF_SET_MODE, .mode = 0666 };
 
-	override_file("/proc/sys/vm/unprivileged_userfaultfd", "1");
-	become(ALICE);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct kshelf_open request = { .rights = KSHELF_WRITE };
 		struct client client;
 		struct scene *scene;
 
+		become(ALICE);
 		await(!module_info().used_bytes);
 		scene = prepared_scene(names[i]);
+		expect(kshelf_configure(scene->admin, &shared, NULL), 0);
+		become(BOB);
+		expect(kshelf_open_ex("alice/scene", &request, &scene->handle), 0);
+		become(ROOT);
+		prepare(scene, SINGLE);
 		/* Both kinds of op start alike, up to the value. */
 		scene->arg.queue.op.len = KSHELF_MAX_VALUE;
 		get_stuck(&client, scene, &scene->arg.queue.op.value);
-		expect_within(module_info().used_bytes, 1, KSHELF_MAX_VALUE / 2);
+		expect_charged(ALICE, 1, KSHELF_MAX_VALUE / 2);
+		expect_charged(BOB, KSHELF_MAX_VALUE, 2L * KSHELF_MAX_VALUE);
 		expect(come_loose(&client), 0);
+		expect_charged(BOB, 0, KSHELF_MAX_VALUE / 8);
 		close_scene(scene);
 	}
 }
@@ -199,7 +234,8 @@ int main(void)
 		TEST(others_work_flush_and_remove_meanwhile),
 		TEST(a_stuck_pop_holds_one_entry_at_most),
 		TEST(a_stuck_get_and_touch_touches_what_it_returns),
-		TEST(a_stuck_writer_costs_the_owner_nothing),
+		TEST(a_get_and_touch_that_cannot_return_the_new_value_touches_nothing),
+		TEST(a_stuck_writer_pays_for_its_own_copy),
 	};
 
 	return RUN_SUITE(tests);

@@ -359,6 +359,26 @@ static void threads_share_a_handle(void **state)
 	expect_within(queue_stats(queue).high_water, 1, 4);
 }
 
+static void an_interrupted_ack_and_reserve_holds_the_time_left(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	struct kshelf_queue_reply job;
+	pid_t worker;
+
+	push(queue, 0, "a");
+	expect_text(reserve(queue, HOUR, 0, &job), "a");
+	catch_signal(SA_RESTART);
+	in_child(worker) {
+		struct kshelf_io io = { .wait_ns = HOUR };
+
+		expect(queue_io(queue, &job, &io, ACK_RESERVE, JOB(job), .lease_ns = HOUR), -EINTR);
+		expect_within(io.wait_ns, 1, HOUR - 1);
+	}
+	await(queue_stats(queue).waiting_consumers);
+	kill(worker, SIGUSR1);
+	join(worker);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -377,6 +397,7 @@ int main(void)
 		TEST(an_ack_before_a_wait_is_never_restarted),
 		TEST(an_interrupted_waiter_swallows_nothing),
 		TEST(threads_share_a_handle),
+		TEST(an_interrupted_ack_and_reserve_holds_the_time_left),
 	};
 
 	return RUN_SUITE(tests);

@@ -118,10 +118,11 @@ int begin_test(void **state)
 
 int end_test(void **state)
 {
+	/* First, since a thread that is stuck on a userfaultfd would hold up the change of user. */
+	closefrom(STDERR_FILENO + 1);
 	become(ROOT);
 	signal(SIGUSR1, SIG_IGN);
 	kill_children();
-	closefrom(STDERR_FILENO + 1);
 	while (override_count) {
 		const struct override *override = &overrides[--override_count];
 
