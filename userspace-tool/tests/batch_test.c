@@ -389,12 +389,12 @@ static void neighbouring_values_and_keys_stay_apart(void **state)
 	char *text = new_pages(PAGE), out[PAGE];
 
 	fill_pattern(text, PAGE, 1);
-	for (uint8_t i = 0; i < ARRAY_SIZE(spans); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
 		const char *span = text + spans[i].offset;
 
 		pushes[i] = QUEUE_OP(PUSH, .value = KSHELF_PTR(span), .len = spans[i].len);
 		gets[i] = CACHE_OP(GET, .key = KSHELF_PTR(span), .key_len = spans[i].len);
-		expect(kshelf_cache_set(cache, span, spans[i].len, &i, 1, HOUR), 0);
+		expect(kshelf_cache_set(cache, span, spans[i].len, &(char){ (char)i }, 1, HOUR), 0);
 	}
 	expect(kshelf_cache_op_batch(cache, gets, replies, ARRAY_SIZE(spans),
 				     &(struct kshelf_io){ .buf = out, .size = sizeof(out) }),
