@@ -322,6 +322,51 @@ static void a_list_ends_while_keys_come_and_go(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, memchr_inv(seen, 1, STEADY));
 }
 
+#define SAME_HASH	7
+
+/* A key of zeroes but for the byte at @odd. Only a test can choose its hash. */
+static int set_colliding(struct crig *c, u32 len, u32 odd, u16 flags)
+{
+	const struct kshelf_cache_op op = {
+		.code = KSHELF_CACHE_SET, .flags = flags, .ttl_ns = KSHELF_FOREVER,
+	};
+	u8 bytes[KSHELF_HOLD_WORK] = {};
+	struct ksc_key key = { bytes, len, SAME_HASH };
+	struct kshelf_cache_reply reply = {};
+	struct ksc_entry *draft;
+
+	bytes[odd] = 1;
+	draft = ksc_draft(c->cache, &key, 0, GFP_KERNEL, &reply.outcome.limit);
+	return PTR_ERR_OR_ZERO(draft) ?:
+	       ksc_set(c->cache, &op, draft, c->base.now, GFP_KERNEL, &reply);
+}
+
+static void every_byte_tells_colliding_keys_apart(struct kunit *test)
+{
+	u32 len, odd;
+
+	for (len = 1; len <= 3 * sizeof(long) + 1; len++) {
+		struct crig *c = crig_new(test, NULL);
+
+		for (odd = 0; odd < len; odd++)
+			KUNIT_EXPECT_EQ(test, set_colliding(c, len, odd, KSHELF_IF_ABSENT), 0);
+		for (odd = 0; odd < len; odd++)
+			KUNIT_EXPECT_EQ(test, set_colliding(c, len, odd, KSHELF_IF_PRESENT), 0);
+	}
+}
+
+static void a_full_bucket_refuses_only_its_own_new_keys(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	u32 odd;
+
+	for (odd = 0; odd < KSHELF_HOLD_WORK; odd++)
+		KUNIT_ASSERT_EQ(test, set_colliding(c, KSHELF_HOLD_WORK, odd, 0), 0);
+	KUNIT_EXPECT_EQ(test, set_colliding(c, 1, 0, 0), -EBUSY);
+	KUNIT_EXPECT_EQ(test, set_colliding(c, KSHELF_HOLD_WORK, 0, 0), 0);
+	KUNIT_EXPECT_EQ(test, crig_held(c), KSHELF_HOLD_WORK);
+}
+
 static struct kunit_case cache_cases[] = {
 	KUNIT_CASE(a_key_expires_at_its_deadline),
 	KUNIT_CASE(every_op_agrees_on_expiry),
@@ -341,6 +386,8 @@ static struct kunit_case cache_cases[] = {
 	KUNIT_CASE(a_removed_cache_says_so_before_it_is_empty),
 	KUNIT_CASE(a_list_survives_growth_and_shrinkage),
 	KUNIT_CASE(a_list_ends_while_keys_come_and_go),
+	KUNIT_CASE(every_byte_tells_colliding_keys_apart),
+	KUNIT_CASE(a_full_bucket_refuses_only_its_own_new_keys),
 	{}
 };
 

@@ -5,6 +5,10 @@
  * With --all, which is `make scale`, every test runs twice: with tiny values, and with values
  * that bring the million to ten times the default max_bytes.
  *
+ * The kernel's lockup detectors always watch. A guest CPU also spins while its host keeps the
+ * other one waiting, so the closer bound on a hold applies only with --counted, which is --all
+ * in a VM whose clock counts instructions.
+ *
  * vm-kernels: 6.12
  * vm-run: --append preempt=none
  */
@@ -14,12 +18,10 @@
 
 #define MILLION		1000000
 #define TEN_DEFAULTS	(10L * KSHELF_DEFAULT_MAX_BYTES)
-#define LONGEST_HOLD_MS	150
-#define MOST_TRIES	3
+#define LONGEST_HOLD_MS	60
 #define LIVE_KEY	"live"
 
-static bool large;
-static unsigned int held;
+static bool large, counted;
 static int64_t memory_before, memory_taken;
 
 static struct bulk entries(size_t count, size_t overhead)
@@ -58,30 +60,15 @@ static void begin(void)
 
 static void end(void)
 {
+	unsigned int held;
+
 	await_long(memory_returned());
 	held = longest_hold_ms();
 	print_message("%lld MiB came and went; no CPU was held for more than %u ms\n",
 		      (long long)(memory_taken / MIB), held);
+	if (counted)
+		expect_within(held, 0, LONGEST_HOLD_MS);
 }
-
-/*
- * A guest CPU also spins while its host keeps the other one waiting. That is chance, and a hold
- * of the module's comes every time, so a scenario that meets one runs again.
- */
-static void run_scenario(void **state)
-{
-	CMUnitTestFunction scenario = *state;
-
-	scenario(state);
-	for (int tries = 1; held > LONGEST_HOLD_MS && tries < MOST_TRIES; tries++) {
-		end_test(state);
-		begin_test(state);
-		scenario(state);
-	}
-	expect_within(held, 0, LONGEST_HOLD_MS);
-}
-
-#define SCENARIO(function)	{ #function, run_scenario, begin_test, end_test, function }
 
 static struct kshelf_queue *roomy_queue(void)
 {
@@ -300,22 +287,23 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		/* `make test` has time for the first few. */
-		SCENARIO(cold_keys_go_with_no_traffic),
-		SCENARIO(cache_mass_expiry_lets_gets_answer),
-		SCENARIO(queue_flush),
+		TEST(cold_keys_go_with_no_traffic),
+		TEST(cache_mass_expiry_lets_gets_answer),
+		TEST(queue_flush),
 		TEST(keys_can_be_set_again_in_the_order_of_a_list),
 
-		SCENARIO(cache_flush),
-		SCENARIO(queue_removal),
-		SCENARIO(cache_removal),
-		SCENARIO(queue_mass_expiry),
-		SCENARIO(queue_huge_push),
-		SCENARIO(cache_huge_set_and_lowered_limit),
-		SCENARIO(queue_return_of_all_deliveries_and_retry),
+		TEST(cache_flush),
+		TEST(queue_removal),
+		TEST(cache_removal),
+		TEST(queue_mass_expiry),
+		TEST(queue_huge_push),
+		TEST(cache_huge_set_and_lowered_limit),
+		TEST(queue_return_of_all_deliveries_and_retry),
 	};
 	int failed;
 
-	if (argc != 2 || strcmp(argv[1], "--all") != 0)
+	counted = argc == 2 && !strcmp(argv[1], "--counted");
+	if (!counted && (argc != 2 || strcmp(argv[1], "--all") != 0))
 		return run_suite(tests, 4);
 
 	failed = RUN_SUITE(tests);

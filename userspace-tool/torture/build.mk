@@ -17,13 +17,15 @@ torture:
 		-- ./with-kcsan ./torture '$(SEED)' '$(DURATION)'
 
 SCALE_TESTS := $(patsubst %,$(BUILD)/tests/%_test,crash scale turnover)
+SCALE_VM := vm/run --append preempt=none --memory 3G --timeout 3600 \
+	$(addprefix --add ,$(SCALE_TESTS))
 
 .PHONY: scale coverage
 scale:
 	@vm/packages tools test
 	@$(MAKE) -s $(SCALE_TESTS)
-	@vm/run --append preempt=none --memory 3G --timeout 3600 $(addprefix --add ,$(SCALE_TESTS)) \
-		-- sh -c './crash_test && ./scale_test --all && ./turnover_test --all'
+	@$(SCALE_VM) -- sh -c './crash_test && ./scale_test --all && ./turnover_test --all'
+	@$(SCALE_VM) --icount -- ./scale_test --counted
 
 coverage:
 	@vm/coverage $(SUITE)
