@@ -122,10 +122,13 @@ static u64 drop_all(struct kshelf_cache *cache, u64 now)
 
 	mutex_lock(&cache->resize_lock);
 	ksc_lock(cache, now);
-	/* Claims first, or one could fill a bucket that has been emptied. */
-	ksc_claims_revoke_all(cache);
-	ksc_yield(cache, now);
+	/*
+	 * Claims lapse first, or one could fill a bucket that has been emptied. Their
+	 * waiters wake last, or what the next claimer fills could be flushed as well.
+	 */
+	cache->last_flushed_token = cache->last_token;
 	flushed = unlink_all(cache, now);
+	ksc_end_flushed_claims(cache);
 	ksc_unlock(cache);
 	ksc_table_fit(cache, KSHELF_GFP_USER, &limit);
 	mutex_unlock(&cache->resize_lock);

@@ -92,11 +92,17 @@ static void end_claim(struct kshelf_cache *cache, struct ksc_claim *claim)
 	put_claim(claim);
 }
 
-noinline bool ksc_claim_stands(struct kshelf_cache *cache, const struct ksc_key *key, u64 token)
+static struct ksc_claim *standing_claim(struct kshelf_cache *cache, const struct ksc_key *key,
+					u64 token)
 {
 	struct ksc_claim *claim = find_claim(cache, key);
 
-	return claim && claim->token == token;
+	return claim && claim->token == token && token > cache->last_flushed_token ? claim : NULL;
+}
+
+noinline bool ksc_claim_stands(struct kshelf_cache *cache, const struct ksc_key *key, u64 token)
+{
+	return standing_claim(cache, key, token);
 }
 
 noinline void ksc_claim_revoke(struct kshelf_cache *cache, const struct ksc_key *key)
@@ -107,18 +113,16 @@ noinline void ksc_claim_revoke(struct kshelf_cache *cache, const struct ksc_key 
 		end_claim(cache, claim);
 }
 
-/* Sleeps between holds. Spares claims that are made meanwhile, so that it ends. */
-void ksc_claims_revoke_all(struct kshelf_cache *cache)
+/* Sleeps between holds. */
+void ksc_end_flushed_claims(struct kshelf_cache *cache)
 	__must_hold(&cache->object.lock)
 {
-	u64 last = cache->last_token;
-
 	for (;;) {
 		struct ksc_claim *claim;
 
 		ksc_pace(cache, KSHELF_CLOCK);
 		claim = list_first_entry_or_null(&cache->claims_by_age, struct ksc_claim, age_link);
-		if (!claim || claim->token > last)
+		if (!claim || claim->token > cache->last_flushed_token)
 			return;
 		end_claim(cache, claim);
 	}
@@ -151,10 +155,10 @@ noinline int ksc_update_claim(struct kshelf_cache *cache, const struct kshelf_ca
 	int ret = 0;
 
 	ksc_lock(cache, now);
-	claim = find_claim(cache, key);
+	claim = standing_claim(cache, key, op->token);
 	if (cache->object.removed)
 		ret = -EIDRM;
-	else if (!claim || claim->token != op->token)
+	else if (!claim)
 		ret = -ESTALE;
 	else if (op->code == KSHELF_CACHE_ABANDON)
 		end_claim(cache, claim);

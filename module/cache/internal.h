@@ -53,6 +53,7 @@ struct kshelf_cache {
 	struct list_head claims_by_age;
 	u64 claim_count;
 	u64 last_token;
+	u64 last_flushed_token;
 
 	struct {
 		u64 sets, deletes, expired, evicted, flushed, refused;
@@ -199,7 +200,7 @@ int ksc_read(struct ksc_entry *entry, u32 flags, struct ksc_reader *reader,
 /* claim.c */
 bool ksc_claim_stands(struct kshelf_cache *cache, const struct ksc_key *key, u64 token);
 void ksc_claim_revoke(struct kshelf_cache *cache, const struct ksc_key *key);
-void ksc_claims_revoke_all(struct kshelf_cache *cache) __must_hold(&cache->object.lock);
+void ksc_end_flushed_claims(struct kshelf_cache *cache) __must_hold(&cache->object.lock);
 
 /* entry.c and get.c, without the lock */
 void ksc_reclaim(struct kshelf_cache *cache);

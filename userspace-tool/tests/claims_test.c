@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Claims: one caller computes a missing key while the others wait. */
-#include "support/objects.h"
+#include "support/bulk.h"
 
 static uint64_t win(struct kshelf_cache *cache, uint64_t lease_ns)
 {
@@ -69,6 +69,9 @@ static void exactly_one_waiter_takes_over(void **state)
 		pid_t claimer, waiters[3];
 
 		set_case("way %d", way);
+		/* A long flush, which must not also take what the winner fills meanwhile. */
+		if (way == FLUSH)
+			set_many(cache, &(struct bulk){ .count = 30000 });
 		in_child(claimer) {
 			*token = win(way == DEATH ? open_cache("memo", READ_WRITE) : cache, HOUR);
 			pause();
