@@ -12,7 +12,8 @@
  *
  * A call that fails has changed nothing but counters. Outputs are checked for
  * write access before anything is changed, and should that access go away
- * during the call, the return value still tells what happened.
+ * during the call, the return value still tells what happened. The check may
+ * write to a reply, so a reply must not overlap a key or a value.
  *
  * Errors:
  *   E2BIG      an argument has non-zero bytes past what the module knows
