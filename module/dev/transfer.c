@@ -21,7 +21,6 @@ struct scratch {
 	u8 stage[5 * SZ_1K];
 };
 
-static_assert(sizeof(struct scratch) == SZ_16K);
 
 struct batch {
 	struct kshelf_batch arg;

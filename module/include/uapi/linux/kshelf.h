@@ -5,8 +5,10 @@
  * An ioctl on /dev/kshelf creates or opens an object and returns a handle, a
  * file descriptor that takes the other ioctls and can be polled.
  *
- * Every argument starts with its own size, so that it can grow. A longer one
- * than the module knows is accepted if the excess is zero. Unknown flags and
+ * Every struct comes with its size, so that it can grow at its end. Each has a
+ * minimum, KSHELF_*_MIN_SIZE, below which it is EINVAL. In a struct shorter than
+ * the module's, the missing inputs are zero and the missing outputs are left
+ * out. A longer one is accepted if the excess is zero. Unknown flags and
  * padding that is not zero are refused. Fields that an operation does not use
  * are ignored. Pointers are u64, and durations u64 nanoseconds.
  *
@@ -19,7 +21,8 @@
  *   E2BIG      an argument has non-zero bytes past what the module knows
  *   EACCES     the mode denies the open, or the handle lacks the right
  *   EAGAIN     nothing is ready, or another caller holds the claim
- *   EBUSY      the entry is reserved, or too many keys share a hash bucket
+ *   EBUSY      the entry is reserved, or another handle has frozen the object
+ *   ECANCELED  the holder of the claim that the caller waited for has failed
  *   EDOM       the value to increment is not a decimal 64-bit number
  *   EDQUOT     the tenant is at its quota
  *   EEXIST     the object or the key exists
@@ -30,7 +33,7 @@
  *   EMSGSIZE   a key or value is too long, or the buffer too short
  *   ENOBUFS    a budget is used up: see enum kshelf_limit
  *   ENOENT     no such object, entry or key
- *   ENOMEM     the kernel or the caller's cgroup is out of memory
+ *   ENOMEM     the kernel or a cgroup is out of memory: see enum kshelf_limit
  *   ENOSPC     the object is full: see enum kshelf_limit
  *   ENOTEMPTY  the object to remove holds entries
  *   ENOTTY     no such command on this file
@@ -52,6 +55,7 @@
 #define KSHELF_MAX_NAME		63
 #define KSHELF_MAX_KEY		1024
 #define KSHELF_MAX_VALUE	(1024 * 1024)
+#define KSHELF_MAX_REASON	1024	/* of a release */
 #define KSHELF_MAX_BATCH	1024
 #define KSHELF_MAX_CLAIMS	4096	/* held by one handle */
 
@@ -59,9 +63,11 @@
 #define KSHELF_QUEUE_OVERHEAD	200
 #define KSHELF_CACHE_OVERHEAD	112
 
+/* Unless half the owner's budget, or half the limit of the creator's cgroup, is less. */
 #define KSHELF_DEFAULT_MAX_BYTES	(64 * 1024 * 1024)
 #define KSHELF_DEFAULT_MAX_ATTEMPTS	5
 #define KSHELF_DEFAULT_MODE		0600
+#define KSHELF_DEFAULT_KEEP_NS		(3600 * 1000000000ULL)
 
 /* A TTL or a wait without end. Delays and leases are finite. */
 #define KSHELF_FOREVER		(~(__u64)0)
@@ -96,11 +102,18 @@ enum kshelf_limit {
 	KSHELF_LIMIT_USER_OBJECTS = 7,
 	KSHELF_LIMIT_TOTAL_OBJECTS = 8,
 	KSHELF_LIMIT_CLAIMS = 9,
+	/* ENOMEM: the limit of the cgroup that pays for the object, and the machine's memory */
+	KSHELF_LIMIT_CGROUP = 10,
+	KSHELF_LIMIT_MEMORY = 11,
 };
 
+/* The length of the arrays that enum kshelf_limit indexes, with room for more. */
+#define KSHELF_LIMIT_SLOTS	16
+
 enum kshelf_when_full {
-	KSHELF_MAKE_ROOM = 0,	/* a queue replaces, a cache evicts */
+	KSHELF_MAKE_ROOM = 0,	/* a queue replaces; a cache evicts, which is its default */
 	KSHELF_REJECT = 1,
+	KSHELF_KEEP_BEST = 2,	/* a queue's default: replaces at its capacity, rejects at max_bytes */
 };
 
 #define KSHELF_SET_CAPACITY	(1U << 0)
@@ -109,6 +122,10 @@ enum kshelf_when_full {
 #define KSHELF_SET_MAX_ATTEMPTS	(1U << 3)
 #define KSHELF_SET_MODE		(1U << 4)
 #define KSHELF_SET_GROUP	(1U << 5)
+#define KSHELF_SET_KEEP		(1U << 6)
+#define KSHELF_SET_AGEING	(1U << 7)
+#define KSHELF_SET_FAIR		(1U << 8)
+#define KSHELF_SET_PERSIST	(1U << 9)
 
 /**
  * struct kshelf_config - an object's settings
@@ -120,6 +137,14 @@ enum kshelf_when_full {
  * @mode: read and write bits for owner, group and others, within 0666
  * @group: by default the creator's
  * @pad: zero
+ * @keep_ns: how long a queue keeps the record of an entry that has ended; 0
+ *	keeps none. By default KSHELF_DEFAULT_KEEP_NS
+ * @ageing_ns: the wait that counts as one better priority in a queue; 0, the
+ *	default, is no ageing. Fixed at creation
+ * @fair: 1 if a queue's tenants take turns within a priority. Fixed at creation
+ * @persist: 1 if kshelf.service is to save this cache, as it saves every queue
+ *
+ * This is the last member of the structs that contain it, and grows with them.
  */
 struct kshelf_config {
 	__u32 fields;
@@ -130,7 +155,13 @@ struct kshelf_config {
 	__u32 mode;
 	__u32 group;
 	__u32 pad;
+	__aligned_u64 keep_ns;
+	__aligned_u64 ageing_ns;
+	__u32 fair;
+	__u32 persist;
 };
+
+#define KSHELF_CONFIG_MIN_SIZE	40
 
 #define KSHELF_IOCTL_TYPE	0xE7
 
@@ -138,6 +169,7 @@ struct kshelf_config {
 
 #define KSHELF_FEATURE_QUEUE	(1U << 0)
 #define KSHELF_FEATURE_CACHE	(1U << 1)
+#define KSHELF_FEATURE_BPF	(1U << 2)	/* the module has registered its kfuncs */
 
 /**
  * struct kshelf_info - KSHELF_IOC_INFO: the module's features and limits
@@ -150,9 +182,9 @@ struct kshelf_config {
  * @max_claims: KSHELF_MAX_CLAIMS
  * @queue_overhead: KSHELF_QUEUE_OVERHEAD
  * @cache_overhead: KSHELF_CACHE_OVERHEAD
- * @user_bytes: the memory budget of each user but root
+ * @user_bytes: the memory budget of each user without CAP_SYS_RESOURCE
  * @total_bytes: that of all of them together
- * @user_objects: how many objects each user but root may own
+ * @user_objects: how many objects each such user may own
  * @total_objects: and all of them together
  * @used_bytes: what the caller has drawn from @user_bytes
  * @used_objects: and from @user_objects
@@ -179,18 +211,21 @@ struct kshelf_info {
 
 #define KSHELF_OPEN_CREATE	(1U << 0)
 #define KSHELF_OPEN_EXCLUSIVE	(1U << 1)
+#define KSHELF_OPEN_UNLINKED	(1U << 2)
 
 /**
  * struct kshelf_open - KSHELF_IOC_OPEN: open or create an object
  * @size: of this struct
  * @flags: KSHELF_OPEN_CREATE makes the object if it is missing, and leaves an
- *	existing one as it is; with KSHELF_OPEN_EXCLUSIVE that is EEXIST
+ *	existing one as it is; with KSHELF_OPEN_EXCLUSIVE that is EEXIST.
+ *	With KSHELF_OPEN_UNLINKED it always makes one, which nobody can find and
+ *	which dies with its last handle until KSHELF_IOC_LINK publishes its name
  * @kind: enum kshelf_kind; KSHELF_ANY_KIND only opens
  * @rights: KSHELF_READ, KSHELF_WRITE and KSHELF_ADMIN, as wanted
  * @owner: the uid whose name this is, or KSHELF_SELF. Creating for another
  *	user takes CAP_SYS_ADMIN
  * @created: output, 1 if this call made the object
- * @limit: output, enum kshelf_limit after ENOBUFS
+ * @limit: output, enum kshelf_limit after ENOBUFS or ENOMEM
  * @pad: zero
  * @name: of A-Za-z0-9._-, not starting with - or ., padded with NULs. An empty
  *	name creates an object that dies with its last handle
@@ -266,7 +301,7 @@ struct kshelf_configure {
  * struct kshelf_action - the argument of commands on a whole object (admin)
  * @size: of this struct
  * @flags: as listed with each command
- * @count: output, the entries that were flushed or retried
+ * @count: output, the entries that were flushed or retried; input to an advance
  */
 struct kshelf_action {
 	__u32 size;
@@ -281,6 +316,21 @@ struct kshelf_action {
 /* Drops a cache's entries and claims, or a queue's entries but the reserved. */
 #define KSHELF_IOC_FLUSH	_IO(KSHELF_IOCTL_TYPE, 0x13)
 #define KSHELF_FLUSH_DEAD	(1U << 0)	/* only a queue's dead ones */
+
+/*
+ * From a freeze until this handle thaws the object, removes it or is closed for
+ * the last time, calls that would change the object wait, whatever their own
+ * wait. Through this handle they are EBUSY, except for the removal. A second
+ * freeze is EBUSY too. A queue's leases do not run out meanwhile.
+ */
+#define KSHELF_IOC_FREEZE	_IO(KSHELF_IOCTL_TYPE, 0x16)
+#define KSHELF_IOC_THAW		_IO(KSHELF_IOCTL_TYPE, 0x17)
+
+/* Publishes the name of an object made with KSHELF_OPEN_UNLINKED, or fails with EEXIST. */
+#define KSHELF_IOC_LINK		_IO(KSHELF_IOCTL_TYPE, 0x18)
+
+/* Makes every later id of a queue, or version of a cache, exceed the count, below 2^63. */
+#define KSHELF_IOC_ADVANCE	_IO(KSHELF_IOCTL_TYPE, 0x19)
 
 #define KSHELF_BATCH_STOP_ON_ERROR	(1U << 0)
 
@@ -360,14 +410,15 @@ struct kshelf_outcome {
 /**
  * struct kshelf_list - one step of a walk over entries or tenants
  * @size: of this struct
- * @flags: KSHELF_LIST_VALUES also returns values
- * @cursor: zeroes at first, then as the last call left it
+ * @flags: KSHELF_LIST_VALUES also returns values, and a queue's keys and notes
+ * @cursor: opaque; zeroes at first, then as the last call left it
  * @count: the room in @items, 1 to KSHELF_MAX_BATCH
  * @item_size: of one item
  * @items: output
  * @buffer: output, keys and values
  * @buffer_size: of @buffer
- * @states: of a queue's entries to list, each as 1 << state; 0 is all
+ * @states: of a queue's entries to list, each as 1 << state; 0 is all but
+ *	the records
  * @prefix: that a cache's keys must start with
  * @prefix_len: of @prefix; 0 lists all
  * @done: output, 1 once the walk is over
@@ -404,6 +455,20 @@ enum kshelf_state {
 	KSHELF_DELAYED = 1,
 	KSHELF_RESERVED = 2,
 	KSHELF_DEAD = 3,
+	/* The entry has ended, and this is its record. All but the first keep the value. */
+	KSHELF_DONE = 4,
+	KSHELF_EXPIRED = 5,
+	KSHELF_DISPLACED = 6,
+	KSHELF_CANCELLED = 7,
+	KSHELF_FLUSHED = 8,
+};
+
+/* How an entry's last attempt failed. */
+enum kshelf_failure {
+	KSHELF_NO_FAILURE = 0,
+	KSHELF_RELEASED = 1,		/* with a status, and perhaps a reason */
+	KSHELF_LEASE_LOST = 2,
+	KSHELF_WORKER_DIED = 3,		/* or closed its handle */
 };
 
 /**
@@ -413,11 +478,12 @@ enum kshelf_state {
  * @KSHELF_QUEUE_POP: (read) removes and returns the best ready entry. May wait
  * @KSHELF_QUEUE_PEEK: (read) returns it and leaves it. May wait
  * @KSHELF_QUEUE_RESERVE: (read) returns it with a token, and holds it for
- *	@lease_ns or until the handle's last close. May wait
+ *	@lease_ns, or until the process dies or the handle's last close. May wait
  * @KSHELF_QUEUE_ACK: (read) removes the delivery @id, @token. Good after the
  *	lease too, until the entry is delivered again or gone
  * @KSHELF_QUEUE_ACK_RESERVE: (read) an ack and, if that succeeds, a reserve. The
- *	ack stands whatever becomes of the reserve, so a signal is always EINTR
+ *	ack stands whatever becomes of the reserve, so the call is never restarted:
+ *	it is EINTR after a signal, with or without a handler, or a freezer's pass
  * @KSHELF_QUEUE_RELEASE: (read) gives the reserved @id, @token back with
  *	@status, ready after @delay_ns
  * @KSHELF_QUEUE_EXTEND: (read) ends the lease of the reserved @id, @token
@@ -428,6 +494,13 @@ enum kshelf_state {
  *	as for cancel
  * @KSHELF_QUEUE_RETRY: (admin) makes the dead @id ready, with no attempts.
  *	ENOENT unless it is dead
+ * @KSHELF_QUEUE_STATUS: (read, or write for the handle's own tenant's) describes
+ *	@id and returns its note. ENOENT if neither it nor its record is there
+ * @KSHELF_QUEUE_AWAIT: the same once @id has ended or is dead, and until then
+ *	EAGAIN. With an @id of 0, succeeds once nothing is ready, delayed or
+ *	reserved. May wait
+ *
+ * An entry's note is the result of its ack, or else the reason of its last release.
  */
 enum kshelf_queue_code {
 	KSHELF_QUEUE_PUSH = 1,
@@ -441,6 +514,8 @@ enum kshelf_queue_code {
 	KSHELF_QUEUE_CANCEL = 9,
 	KSHELF_QUEUE_REPRIORITIZE = 10,
 	KSHELF_QUEUE_RETRY = 11,
+	KSHELF_QUEUE_STATUS = 12,
+	KSHELF_QUEUE_AWAIT = 13,
 };
 
 /* The entry expires @ttl_ns after it is accepted. */
@@ -455,13 +530,27 @@ enum kshelf_queue_code {
 #define KSHELF_PUSH_DEAD	(1U << 4)
 /* The delivery that is released does not count as an attempt. */
 #define KSHELF_RELEASE_UNTRIED	(1U << 5)
+/* The entry that is released is dead at once. */
+#define KSHELF_RELEASE_FATAL	(1U << 6)
+/* @value is the result of an ack, or the reason of a release. */
+#define KSHELF_WITH_NOTE	(1U << 7)
+/*
+ * The entry has the key @key, or with the second flag its value as its key. While
+ * one with that key is ready or delayed in the tenant, a push adds none: that one
+ * takes the new value, keeps the better priority, and restarts its delay if the
+ * push has one. Delivery frees the key.
+ */
+#define KSHELF_PUSH_KEY		(1U << 8)
+#define KSHELF_PUSH_UNIQUE	(1U << 9)
+/* A status or an await needs no buffer, and reports the note's length without the note. */
+#define KSHELF_NO_NOTE		(1U << 10)
 
 /**
  * struct kshelf_queue_op - one operation on a queue
  * @code: enum kshelf_queue_code, which says what fields it uses
- * @flags: KSHELF_PUSH_* or KSHELF_RELEASE_*
+ * @flags: KSHELF_PUSH_*, KSHELF_RELEASE_*, KSHELF_WITH_NOTE or KSHELF_NO_NOTE
  * @len: of @value
- * @value: to push
+ * @value: to push, or the note
  * @priority: lower leaves first, and equals in the order pushed
  * @id: of an entry
  * @token: of a delivery
@@ -472,6 +561,9 @@ enum kshelf_queue_code {
  * @status: any number, which a list shows
  * @attempts: made so far
  * @pad: zero
+ * @key: for KSHELF_PUSH_KEY
+ * @key_len: 1 to KSHELF_MAX_KEY
+ * @pad2: zero
  */
 struct kshelf_queue_op {
 	__u16 code;
@@ -488,22 +580,31 @@ struct kshelf_queue_op {
 	__s32 status;
 	__u32 attempts;
 	__u32 pad;
+	__aligned_u64 key;
+	__u32 key_len;
+	__u32 pad2;
 };
 
 #define KSHELF_REPLY_ACKED	(1U << 0)	/* the ack before a reserve is done */
 #define KSHELF_REPLY_DIED	(1U << 1)	/* the released entry is now dead */
+#define KSHELF_REPLY_MERGED	(1U << 2)	/* the push went into an entry with its key */
+#define KSHELF_REPLY_WORSE	(1U << 3)	/* ENOSPC, but a better priority could displace */
+#define KSHELF_REPLY_NOTE_LOST	(1U << 4)	/* a result was given, and there was no room for it */
 
 /**
  * struct kshelf_queue_reply - the result of one operation on a queue
  * @outcome: the error, and where the value is
  * @id: of the entry that was pushed or is returned
  * @token: of the delivery, after a reserve
- * @victim_id: of the entry that a push displaced, or 0
+ * @victim_id: of the worst entry that a push displaced, or 0
  * @priority: of the entry that is returned or was displaced
  * @tenant: likewise
  * @attempts: of the entry that is returned; a pop or reserve counts itself
  * @flags: KSHELF_REPLY_*
- * @pad: zero
+ * @victims: how many entries a push displaced
+ * @state: enum kshelf_state, after a status or an await
+ * @failure: likewise, enum kshelf_failure
+ * @status: likewise, that of the last release
  */
 struct kshelf_queue_reply {
 	struct kshelf_outcome outcome;
@@ -514,7 +615,10 @@ struct kshelf_queue_reply {
 	__u32 tenant;
 	__u32 attempts;
 	__u32 flags;
-	__u32 pad;
+	__u32 victims;
+	__u16 state;
+	__u16 failure;
+	__s32 status;
 };
 
 struct kshelf_queue_call {
@@ -525,7 +629,7 @@ struct kshelf_queue_call {
 #define KSHELF_IOC_QUEUE_CALL	_IO(KSHELF_IOCTL_TYPE, 0x20)
 
 /**
- * struct kshelf_queue_item - a listed entry
+ * struct kshelf_queue_item - a listed entry or record
  * @id: its id
  * @priority: its priority
  * @sequence: its place among those of equal priority
@@ -538,6 +642,16 @@ struct kshelf_queue_call {
  * @status: of its last release
  * @len: of its value
  * @offset: of its value in the buffer
+ * @round: in a fair queue, the turn in which it leaves; it counts before @sequence
+ * @ended_ns: of a record, the time since the entry ended
+ * @failure: enum kshelf_failure
+ * @pid: of the process that has reserved it, as the caller sees it, or 0
+ * @key_len: of its key; 0 if it has none, or if its value is its key
+ * @key_offset: of its key in the buffer
+ * @note_len: of its result or reason
+ * @note_offset: of that in the buffer
+ * @flags: KSHELF_PUSH_UNIQUE if its value is its key, and KSHELF_REPLY_NOTE_LOST
+ * @pad: zero
  */
 struct kshelf_queue_item {
 	__aligned_u64 id;
@@ -552,6 +666,16 @@ struct kshelf_queue_item {
 	__s32 status;
 	__u32 len;
 	__u32 offset;
+	__aligned_u64 round;
+	__aligned_u64 ended_ns;
+	__u32 failure;
+	__s32 pid;
+	__u32 key_len;
+	__u32 key_offset;
+	__u32 note_len;
+	__u32 note_offset;
+	__u32 flags;
+	__u32 pad;
 };
 
 #define KSHELF_QUOTA_ENTRIES		(1U << 0)
@@ -569,6 +693,8 @@ struct kshelf_queue_item {
  * What a tenant's quota does not set comes from the default quota. Where that
  * does not set it either, the counts are unlimited, handles that the owner or
  * root opened may use any priority, and the others 0 or worse.
+ *
+ * Other structs have members after this one, so it cannot grow.
  */
 struct kshelf_quota {
 	__u32 fields;
@@ -603,6 +729,16 @@ struct kshelf_quota {
  * @refused_quota: pushes refused with EDQUOT
  * @redelivered: deliveries of an entry that had been tried before
  * @default_quota: for what a tenant's own does not set
+ * @memory: the bytes of RAM that the queue really takes
+ * @last_id: the highest id so far
+ * @oldest_age_ns: the age of the oldest entry that is present, or 0
+ * @records: of entries that have ended
+ * @record_bytes: their values, notes and overhead
+ * @merged: pushes that went into an entry with their key, and are not in @pushed
+ * @died: how often an entry has become dead
+ * @refusals: of pushes, by the enum kshelf_limit that they met
+ * @paused: 1 if deliveries are stopped
+ * @frozen: 1 if changes wait
  */
 struct kshelf_queue_stats {
 	__u32 size;
@@ -628,6 +764,16 @@ struct kshelf_queue_stats {
 	__aligned_u64 refused_quota;
 	__aligned_u64 redelivered;
 	struct kshelf_quota default_quota;
+	__aligned_u64 memory;
+	__aligned_u64 last_id;
+	__aligned_u64 oldest_age_ns;
+	__aligned_u64 records;
+	__aligned_u64 record_bytes;
+	__aligned_u64 merged;
+	__aligned_u64 died;
+	__aligned_u64 refusals[KSHELF_LIMIT_SLOTS];
+	__u32 paused;
+	__u32 frozen;
 };
 
 #define KSHELF_IOC_QUEUE_STATS	_IO(KSHELF_IOCTL_TYPE, 0x21)
@@ -644,6 +790,7 @@ struct kshelf_queue_stats {
  * @refused_full: its pushes refused with ENOSPC
  * @refused_quota: and with EDQUOT
  * @quota: its own
+ * @refused_memory: its pushes refused with ENOBUFS or ENOMEM
  */
 struct kshelf_tenant_item {
 	__u32 tenant;
@@ -653,6 +800,7 @@ struct kshelf_tenant_item {
 	__aligned_u64 refused_full;
 	__aligned_u64 refused_quota;
 	struct kshelf_quota quota;
+	__aligned_u64 refused_memory;
 };
 
 /* Takes a struct kshelf_list, and lists struct kshelf_tenant_item by number. */
@@ -686,6 +834,51 @@ struct kshelf_set_quota {
 #define KSHELF_IOC_QUEUE_SEAL		_IO(KSHELF_IOCTL_TYPE, 0x24)
 #define KSHELF_IOC_QUEUE_UNSEAL		_IO(KSHELF_IOCTL_TYPE, 0x25)
 #define KSHELF_IOC_QUEUE_RETRY_ALL	_IO(KSHELF_IOCTL_TYPE, 0x26)
+/* While a queue is paused, pop and reserve find nothing ready. Pushes go on. */
+#define KSHELF_IOC_QUEUE_PAUSE		_IO(KSHELF_IOCTL_TYPE, 0x27)
+#define KSHELF_IOC_QUEUE_RESUME		_IO(KSHELF_IOCTL_TYPE, 0x28)
+
+/**
+ * struct kshelf_watch - KSHELF_IOC_QUEUE_WATCH: let an event loop await an entry
+ * @size: of this struct
+ * @flags: zero
+ * @id: as for KSHELF_QUEUE_AWAIT, with the same rights
+ *
+ * Returns a close-on-exec file descriptor, which polls readable from the moment
+ * at which that await would have returned.
+ */
+struct kshelf_watch {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+};
+
+#define KSHELF_IOC_QUEUE_WATCH		_IO(KSHELF_IOCTL_TYPE, 0x29)
+
+/**
+ * struct kshelf_load - KSHELF_IOC_QUEUE_LOAD: put listed items back (admin, write)
+ * @size: of this struct
+ * @limit: output, enum kshelf_limit after ENOBUFS or ENOMEM
+ * @count: of @items, 1 to KSHELF_MAX_BATCH
+ * @item_size: of one struct kshelf_queue_item
+ * @items: entries and records, in any order. Each keeps its id, its place and
+ *	its age. A reserved one becomes ready
+ * @buffer: that their offsets lead into
+ *
+ * Only budgets bound a load: not the capacity, max_bytes, a quota or a seal.
+ * Returns how many items went in, or the error of the first. An id that is in
+ * use is EEXIST.
+ */
+struct kshelf_load {
+	__u32 size;
+	__u32 limit;
+	__u32 count;
+	__u32 item_size;
+	__aligned_u64 items;
+	__aligned_u64 buffer;
+};
+
+#define KSHELF_IOC_QUEUE_LOAD		_IO(KSHELF_IOCTL_TYPE, 0x2a)
 
 /* -------------------------------------------------------------- on a cache */
 
@@ -700,7 +893,8 @@ struct kshelf_set_quota {
  * @KSHELF_CACHE_INCR: adds @delta to a decimal value, and returns the sum, the
  *	version and the time left. An absent key starts at 0 and takes @ttl_ns
  * @KSHELF_CACHE_CLAIM: a get that on a miss succeeds with a token, which holds
- *	for @lease_ns or until the handle's last close. May wait for another's
+ *	for @lease_ns, or until the process dies or the handle's last close. May
+ *	wait for another's
  * @KSHELF_CACHE_EXTEND: ends the lease of the claim @token @lease_ns from now
  * @KSHELF_CACHE_FILL: a set that is ESTALE unless the claim @token still stands.
  *	A claim outlasts its lease until another caller takes it over
@@ -727,11 +921,19 @@ enum kshelf_cache_code {
 #define KSHELF_KEEP_TTL		(1U << 3)
 /* A get needs no buffer, and reports the value's length without the value. */
 #define KSHELF_NO_VALUE		(1U << 4)
+/* A claim takes a present key for a miss. Others get the old value until the fill. */
+#define KSHELF_CLAIM_FORCE	(1U << 5)
+/*
+ * An abandon with this flag reports a failure, with @delta as its status. Claims
+ * that wait for it with this flag then end with ECANCELED and that status as
+ * their sum, instead of taking over.
+ */
+#define KSHELF_SHARE_FAILURE	(1U << 6)
 
 /**
  * struct kshelf_cache_op - one operation on a cache
  * @code: enum kshelf_cache_code, which says what fields it uses
- * @flags: KSHELF_IF_*, KSHELF_KEEP_TTL or KSHELF_NO_VALUE
+ * @flags: those above
  * @len: of @value
  * @value: to store
  * @key: any bytes
@@ -764,7 +966,7 @@ struct kshelf_cache_op {
  * @version: of the value that is returned or was stored; never 0, never reused
  * @ttl_ns: the time left, or KSHELF_FOREVER
  * @token: of the claim that the caller now holds, or 0
- * @sum: after an incr
+ * @sum: after an incr, or the status after ECANCELED
  */
 struct kshelf_cache_reply {
 	struct kshelf_outcome outcome;
@@ -813,7 +1015,14 @@ struct kshelf_cache_item {
  * @expired: by their TTL
  * @evicted: to make room
  * @flushed: by flush
- * @refused: writes refused with ENOSPC
+ * @refused: writes refused at any limit
+ * @memory: the bytes of RAM that the cache really takes
+ * @last_version: the highest version so far
+ * @refusals: @refused, by the enum kshelf_limit that they met
+ * @window_bytes: of @memory, the copy of hot entries that readers map
+ * @window_hits: of @hits, those through that copy
+ * @frozen: 1 if changes wait
+ * @pad2: zero
  */
 struct kshelf_cache_stats {
 	__u32 size;
@@ -829,8 +1038,39 @@ struct kshelf_cache_stats {
 	__aligned_u64 evicted;
 	__aligned_u64 flushed;
 	__aligned_u64 refused;
+	__aligned_u64 memory;
+	__aligned_u64 last_version;
+	__aligned_u64 refusals[KSHELF_LIMIT_SLOTS];
+	__aligned_u64 window_bytes;
+	__aligned_u64 window_hits;
+	__u32 frozen;
+	__u32 pad2;
 };
 
 #define KSHELF_IOC_CACHE_STATS	_IO(KSHELF_IOCTL_TYPE, 0x31)
+
+/* ------------------------------------------- each struct's first, smallest size */
+
+#define KSHELF_INFO_MIN_SIZE		112
+#define KSHELF_OPEN_MIN_SIZE		136
+#define KSHELF_DESCRIPTION_MIN_SIZE	128
+#define KSHELF_CONFIGURE_MIN_SIZE	48
+#define KSHELF_ACTION_MIN_SIZE		16
+#define KSHELF_BATCH_MIN_SIZE		56
+#define KSHELF_LIST_MIN_SIZE		80
+#define KSHELF_QUEUE_OP_MIN_SIZE	80
+#define KSHELF_QUEUE_REPLY_MIN_SIZE	64
+#define KSHELF_QUEUE_CALL_MIN_SIZE	120
+#define KSHELF_QUEUE_ITEM_MIN_SIZE	72
+#define KSHELF_QUEUE_STATS_MIN_SIZE	200
+#define KSHELF_TENANT_ITEM_MIN_SIZE	72
+#define KSHELF_SET_QUOTA_MIN_SIZE	56
+#define KSHELF_WATCH_MIN_SIZE		16
+#define KSHELF_LOAD_MIN_SIZE		32
+#define KSHELF_CACHE_OP_MIN_SIZE	72
+#define KSHELF_CACHE_REPLY_MIN_SIZE	48
+#define KSHELF_CACHE_CALL_MIN_SIZE	112
+#define KSHELF_CACHE_ITEM_MIN_SIZE	32
+#define KSHELF_CACHE_STATS_MIN_SIZE	96
 
 #endif /* _UAPI_LINUX_KSHELF_H */
