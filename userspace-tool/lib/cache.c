@@ -12,11 +12,11 @@ struct kshelf_object *kshelf_cache_object(struct kshelf_cache *cache)
 	return (struct kshelf_object *)cache;
 }
 
-int kshelf_cache_create(const char *name, const struct kshelf_config *config,
-			struct kshelf_cache **cache)
+int kshelf_cache_create_sized(const char *name, const struct kshelf_config *config,
+			      struct kshelf_cache **cache, size_t config_size)
 {
 	struct kshelf_object *object = NULL;
-	int ret = handle_create(name, KSHELF_CACHE, config, &object);
+	int ret = handle_create(name, KSHELF_CACHE, config, config_size, &object);
 
 	*cache = kshelf_as_cache(object);
 	return ret;
@@ -50,17 +50,19 @@ static inline ssize_t run(struct kshelf_cache *cache, struct kshelf_cache_op op,
 			   sizeof(*reply), io);
 }
 
-ssize_t kshelf_cache_op_ex(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-			   struct kshelf_cache_reply *reply, struct kshelf_io *io)
+ssize_t kshelf_cache_op_ex_sized(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
+				 struct kshelf_cache_reply *reply, struct kshelf_io *io,
+				 size_t op_size, size_t reply_size)
 {
-	return run(cache, *op, reply, io);
+	return request_op(cache->object.fd, KSHELF_IOC_CACHE_CALL, op, op_size, reply, reply_size,
+			  io);
 }
 
-int kshelf_cache_op_batch(struct kshelf_cache *cache, const struct kshelf_cache_op *ops,
-			  struct kshelf_cache_reply *replies, size_t count, struct kshelf_io *io)
+int kshelf_cache_op_batch_sized(struct kshelf_cache *cache, const struct kshelf_cache_op *ops,
+				struct kshelf_cache_reply *replies, size_t count,
+				struct kshelf_io *io, size_t op_size, size_t reply_size)
 {
-	return handle_batch(&cache->object, ops, sizeof(*ops), replies, sizeof(*replies), count,
-			    io);
+	return handle_batch(&cache->object, ops, op_size, replies, reply_size, count, io);
 }
 
 static inline struct kshelf_cache_op on_key(unsigned int code, const void *key, size_t key_len)
@@ -164,14 +166,16 @@ int kshelf_cache_abandon(struct kshelf_cache *cache, const void *key, size_t key
 	return (int)run(cache, op, NULL, NULL);
 }
 
-int kshelf_cache_stats(struct kshelf_cache *cache, struct kshelf_cache_stats *stats)
+int kshelf_cache_stats_sized(struct kshelf_cache *cache, struct kshelf_cache_stats *stats,
+			     size_t stats_size)
 {
-	*stats = (struct kshelf_cache_stats){ .size = sizeof(*stats) };
-	return request(cache->object.fd, KSHELF_IOC_CACHE_STATS, stats);
+	return request_output(cache->object.fd, KSHELF_IOC_CACHE_STATS, stats, stats_size);
 }
 
-int kshelf_cache_list(struct kshelf_cache *cache, struct kshelf_list *walk,
-		      struct kshelf_cache_item *items, size_t count)
+int kshelf_cache_list_sized(struct kshelf_cache *cache, struct kshelf_list *walk,
+			    struct kshelf_cache_item *items, size_t count, size_t walk_size,
+			    size_t item_size)
 {
-	return handle_list(&cache->object, KSHELF_IOC_LIST, walk, items, sizeof(*items), count);
+	return handle_list(&cache->object, KSHELF_IOC_LIST, walk, walk_size, items, item_size,
+			   count);
 }

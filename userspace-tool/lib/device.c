@@ -63,23 +63,29 @@ static int parse_name(const char *name, struct kshelf_open *request)
 	return find_user(user, &request->owner);
 }
 
-int kshelf_info(struct kshelf_info *info)
+int kshelf_info_sized(struct kshelf_info *info, size_t info_size)
 {
-	*info = (struct kshelf_info){ .size = sizeof(*info) };
+	if (info_size < KSHELF_INFO_MIN_SIZE)
+		return -EINVAL;
+	memset(info, 0, info_size);
+	info->size = saturate(info_size);
 	return device_request(KSHELF_IOC_INFO, info);
 }
 
-int kshelf_enumerate(struct kshelf_description *next)
+int kshelf_enumerate_sized(struct kshelf_description *next, size_t description_size)
 {
-	next->size = sizeof(*next);
+	next->size = saturate(description_size);
 	return device_request(KSHELF_IOC_ENUMERATE, next);
 }
 
-int kshelf_open_ex(const char *name, struct kshelf_open *request, struct kshelf_object **object)
+int kshelf_open_ex_sized(const char *name, struct kshelf_open *request,
+			 struct kshelf_object **object, size_t request_size)
 {
 	int fd, ret;
 
-	request->size = sizeof(*request);
+	if (request_size < KSHELF_OPEN_MIN_SIZE)
+		return -EINVAL;
+	request->size = saturate(request_size);
 	request->owner = KSHELF_SELF;
 	memset(request->name, 0, sizeof(request->name));
 	ret = name ? parse_name(name, request) : 0;
@@ -96,17 +102,22 @@ int kshelf_open_ex(const char *name, struct kshelf_open *request, struct kshelf_
 }
 
 int handle_create(const char *name, unsigned int kind, const struct kshelf_config *config,
-		  struct kshelf_object **object)
+		  size_t config_size, struct kshelf_object **object)
 {
-	struct kshelf_open request = {
-		.flags = KSHELF_OPEN_CREATE,
-		.kind = kind,
-		.rights = KSHELF_READ | KSHELF_WRITE | KSHELF_ADMIN,
-	};
+	const size_t head = offsetof(struct kshelf_open, config);
+	union {
+		char bytes[MAX_STRUCT_SIZE];
+		struct kshelf_open request;
+	} arg = { { 0 } };
 
+	if (config_size > sizeof(arg) - head)
+		return -E2BIG;
+	arg.request.flags = KSHELF_OPEN_CREATE;
+	arg.request.kind = kind;
+	arg.request.rights = KSHELF_READ | KSHELF_WRITE | KSHELF_ADMIN;
 	if (config)
-		request.config = *config;
-	return kshelf_open_ex(name, &request, object);
+		memcpy(arg.bytes + head, config, config_size);
+	return kshelf_open_ex_sized(name, &arg.request, object, head + config_size);
 }
 
 int handle_open(const char *name, unsigned int kind, unsigned int rights,

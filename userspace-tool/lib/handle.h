@@ -4,10 +4,13 @@
 #define KSHELF_HANDLE_H
 
 #include <errno.h>
+#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 
 #include "kshelf.h"
+
+/* The most that a caller's struct may have grown to, where the library has to copy it. */
+#define MAX_STRUCT_SIZE	512
 
 /* Constant once opened, which is what lets threads share it. */
 struct kshelf_object {
@@ -31,20 +34,9 @@ static inline uint32_t saturate(size_t len)
 
 static inline int request(int fd, unsigned long command, void *arg)
 {
-#if defined(__x86_64__) && defined(__LP64__)
-	/* The kernel's result is -errno already, and libc's wrapper is a fiftieth of a call. */
-	long ret;
-
-	asm volatile("syscall"
-		     : "=a"(ret)
-		     : "0"((long)SYS_ioctl), "D"(fd), "S"(command), "d"(arg)
-		     : "rcx", "r11", "memory");
-	return (int)ret;
-#else
 	int ret = ioctl(fd, command, arg);
 
 	return ret < 0 ? -errno : ret;
-#endif
 }
 
 /* Runs the single operation that follows @call, whose size is set. */
@@ -55,7 +47,7 @@ static inline ssize_t request_one(int fd, unsigned long command, struct kshelf_c
 
 	if (reply) {
 		call->reply = KSHELF_PTR(reply);
-		call->reply_size = reply_size;
+		call->reply_size = saturate(reply_size);
 	}
 	if (io) {
 		call->buffer = KSHELF_PTR(io->buf);
@@ -68,8 +60,36 @@ static inline ssize_t request_one(int fd, unsigned long command, struct kshelf_c
 	return ret;
 }
 
+/* For a struct that starts with its size and is otherwise output. */
+static inline int request_output(int fd, unsigned long command, void *arg, size_t size)
+{
+	if (size < sizeof(uint32_t))
+		return -EINVAL;
+	memset(arg, 0, size);
+	*(uint32_t *)arg = saturate(size);
+	return request(fd, command, arg);
+}
+
+/* Runs a caller's operation, of whatever size. */
+static inline ssize_t request_op(int fd, unsigned long command, const void *op, size_t op_size,
+				 void *reply, size_t reply_size, struct kshelf_io *io)
+{
+	struct {
+		struct kshelf_call call;
+		char op[MAX_STRUCT_SIZE];
+	} arg;
+
+	if (op_size > sizeof(arg.op))
+		return -E2BIG;
+	arg.call = (struct kshelf_call){ .size = sizeof(arg.call) + op_size };
+	memcpy(arg.op, op, op_size);
+	return request_one(fd, command, &arg.call, reply, reply_size, io);
+}
+
+/* The static library keeps these to itself too: see build.mk. */
+#pragma GCC visibility push(hidden)
 int handle_create(const char *name, unsigned int kind, const struct kshelf_config *config,
-		  struct kshelf_object **object);
+		  size_t config_size, struct kshelf_object **object);
 int handle_open(const char *name, unsigned int kind, unsigned int rights,
 		struct kshelf_object **object);
 int handle_act(struct kshelf_object *object, unsigned long command, unsigned int flags,
@@ -77,6 +97,7 @@ int handle_act(struct kshelf_object *object, unsigned long command, unsigned int
 int handle_batch(struct kshelf_object *object, const void *ops, size_t op_size, void *replies,
 		 size_t reply_size, size_t count, struct kshelf_io *io);
 int handle_list(struct kshelf_object *object, unsigned long command, struct kshelf_list *walk,
-		void *items, size_t item_size, size_t count);
+		size_t walk_size, void *items, size_t item_size, size_t count);
+#pragma GCC visibility pop
 
 #endif

@@ -17,6 +17,7 @@ const char *kshelf_strerror(int error)
 		const char *meaning;
 	} meanings[] = {
 		{ EAGAIN, "Nothing is ready" },
+		{ ECANCELED, "The caller who held the claim has failed" },
 		{ EDOM, "The value is not a decimal 64-bit number" },
 		{ EDQUOT, "The tenant is at its quota" },
 		{ EEXIST, "The object or key exists" },
@@ -57,6 +58,8 @@ const char *kshelf_limit_name(unsigned int limit)
 		[KSHELF_LIMIT_USER_OBJECTS] = "user_objects",
 		[KSHELF_LIMIT_TOTAL_OBJECTS] = "total_objects",
 		[KSHELF_LIMIT_CLAIMS] = "max_claims",
+		[KSHELF_LIMIT_CGROUP] = "cgroup",
+		[KSHELF_LIMIT_MEMORY] = "memory",
 	};
 
 	return limit < sizeof(names) / sizeof(names[0]) ? names[limit] : "unknown";

@@ -35,20 +35,29 @@ int kshelf_fd(const struct kshelf_object *object)
 	return object->fd;
 }
 
-int kshelf_describe(struct kshelf_object *object, struct kshelf_description *description)
+int kshelf_describe_sized(struct kshelf_object *object, struct kshelf_description *description,
+			  size_t description_size)
 {
-	*description = (struct kshelf_description){ .size = sizeof(*description) };
-	return request(object->fd, KSHELF_IOC_DESCRIBE, description);
+	return request_output(object->fd, KSHELF_IOC_DESCRIBE, description, description_size);
 }
 
-int kshelf_configure(struct kshelf_object *object, const struct kshelf_config *config,
-		     unsigned int *limit)
+int kshelf_configure_sized(struct kshelf_object *object, const struct kshelf_config *config,
+			   unsigned int *limit, size_t config_size)
 {
-	struct kshelf_configure change = { .size = sizeof(change), .config = *config };
-	int ret = request(object->fd, KSHELF_IOC_CONFIGURE, &change);
+	const size_t head = offsetof(struct kshelf_configure, config);
+	union {
+		char bytes[MAX_STRUCT_SIZE];
+		struct kshelf_configure change;
+	} arg = { { 0 } };
+	int ret;
 
+	if (config_size > sizeof(arg) - head)
+		return -E2BIG;
+	arg.change.size = head + config_size;
+	memcpy(arg.bytes + head, config, config_size);
+	ret = request(object->fd, KSHELF_IOC_CONFIGURE, &arg);
 	if (limit)
-		*limit = change.limit;
+		*limit = arg.change.limit;
 	return ret;
 }
 
@@ -73,14 +82,36 @@ int kshelf_remove(struct kshelf_object *object, unsigned int flags)
 	return handle_act(object, KSHELF_IOC_REMOVE, flags, NULL);
 }
 
+int kshelf_freeze(struct kshelf_object *object)
+{
+	return handle_act(object, KSHELF_IOC_FREEZE, 0, NULL);
+}
+
+int kshelf_thaw(struct kshelf_object *object)
+{
+	return handle_act(object, KSHELF_IOC_THAW, 0, NULL);
+}
+
+int kshelf_link(struct kshelf_object *object)
+{
+	return handle_act(object, KSHELF_IOC_LINK, 0, NULL);
+}
+
+int kshelf_advance(struct kshelf_object *object, uint64_t last)
+{
+	struct kshelf_action action = { .size = sizeof(action), .count = last };
+
+	return request(object->fd, KSHELF_IOC_ADVANCE, &action);
+}
+
 int handle_batch(struct kshelf_object *object, const void *ops, size_t op_size, void *replies,
 		 size_t reply_size, size_t count, struct kshelf_io *io)
 {
 	struct kshelf_batch batch = {
 		.size = sizeof(batch),
 		.count = saturate(count),
-		.op_size = op_size,
-		.reply_size = reply_size,
+		.op_size = saturate(op_size),
+		.reply_size = saturate(reply_size),
 		.ops = KSHELF_PTR(ops),
 		.replies = KSHELF_PTR(replies),
 	};
@@ -101,11 +132,11 @@ int handle_batch(struct kshelf_object *object, const void *ops, size_t op_size, 
 }
 
 int handle_list(struct kshelf_object *object, unsigned long command, struct kshelf_list *walk,
-		void *items, size_t item_size, size_t count)
+		size_t walk_size, void *items, size_t item_size, size_t count)
 {
-	walk->size = sizeof(*walk);
+	walk->size = saturate(walk_size);
 	walk->items = KSHELF_PTR(items);
-	walk->item_size = item_size;
+	walk->item_size = saturate(item_size);
 	walk->count = count < KSHELF_MAX_BATCH ? count : KSHELF_MAX_BATCH;
 	return request(object->fd, command, walk);
 }

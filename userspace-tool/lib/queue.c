@@ -12,11 +12,11 @@ struct kshelf_object *kshelf_queue_object(struct kshelf_queue *queue)
 	return (struct kshelf_object *)queue;
 }
 
-int kshelf_queue_create(const char *name, const struct kshelf_config *config,
-			struct kshelf_queue **queue)
+int kshelf_queue_create_sized(const char *name, const struct kshelf_config *config,
+			      struct kshelf_queue **queue, size_t config_size)
 {
 	struct kshelf_object *object = NULL;
-	int ret = handle_create(name, KSHELF_QUEUE, config, &object);
+	int ret = handle_create(name, KSHELF_QUEUE, config, config_size, &object);
 
 	*queue = kshelf_as_queue(object);
 	return ret;
@@ -41,26 +41,35 @@ int kshelf_queue_fd(const struct kshelf_queue *queue)
 	return queue->object.fd;
 }
 
-static inline ssize_t run(struct kshelf_queue *queue, struct kshelf_queue_op op,
-			  struct kshelf_queue_reply *reply, struct kshelf_io *io)
+static inline ssize_t run_for_reply(struct kshelf_queue *queue, struct kshelf_queue_op op,
+				    struct kshelf_queue_reply *reply, size_t reply_size,
+				    struct kshelf_io *io)
 {
 	struct kshelf_queue_call arg = { .call.size = sizeof(arg), .op = op };
 
-	return request_one(queue->object.fd, KSHELF_IOC_QUEUE_CALL, &arg.call, reply,
-			   sizeof(*reply), io);
+	return request_one(queue->object.fd, KSHELF_IOC_QUEUE_CALL, &arg.call, reply, reply_size,
+			   io);
 }
 
-ssize_t kshelf_queue_op_ex(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
-			   struct kshelf_queue_reply *reply, struct kshelf_io *io)
+static inline ssize_t run(struct kshelf_queue *queue, struct kshelf_queue_op op,
+			  struct kshelf_io *io)
 {
-	return run(queue, *op, reply, io);
+	return run_for_reply(queue, op, NULL, 0, io);
 }
 
-int kshelf_queue_op_batch(struct kshelf_queue *queue, const struct kshelf_queue_op *ops,
-			  struct kshelf_queue_reply *replies, size_t count, struct kshelf_io *io)
+ssize_t kshelf_queue_op_ex_sized(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
+				 struct kshelf_queue_reply *reply, struct kshelf_io *io,
+				 size_t op_size, size_t reply_size)
 {
-	return handle_batch(&queue->object, ops, sizeof(*ops), replies, sizeof(*replies), count,
-			    io);
+	return request_op(queue->object.fd, KSHELF_IOC_QUEUE_CALL, op, op_size, reply, reply_size,
+			  io);
+}
+
+int kshelf_queue_op_batch_sized(struct kshelf_queue *queue, const struct kshelf_queue_op *ops,
+				struct kshelf_queue_reply *replies, size_t count,
+				struct kshelf_io *io, size_t op_size, size_t reply_size)
+{
+	return handle_batch(&queue->object, ops, op_size, replies, reply_size, count, io);
 }
 
 int kshelf_queue_push(struct kshelf_queue *queue, int64_t priority, const void *value, size_t len,
@@ -76,7 +85,7 @@ int kshelf_queue_push(struct kshelf_queue *queue, int64_t priority, const void *
 	int ret;
 
 	reply.id = 0;
-	ret = (int)run(queue, op, id ? &reply : NULL, NULL);
+	ret = (int)run_for_reply(queue, op, id ? &reply : NULL, sizeof(reply), NULL);
 	if (id)
 		*id = reply.id;
 	return ret;
@@ -87,7 +96,7 @@ ssize_t kshelf_queue_pop(struct kshelf_queue *queue, void *buf, size_t size, uin
 	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_POP };
 	struct kshelf_io io = { .buf = buf, .size = size, .wait_ns = wait_ns };
 
-	return run(queue, op, NULL, &io);
+	return run(queue, op, &io);
 }
 
 ssize_t kshelf_queue_peek(struct kshelf_queue *queue, void *buf, size_t size, uint64_t wait_ns)
@@ -95,14 +104,14 @@ ssize_t kshelf_queue_peek(struct kshelf_queue *queue, void *buf, size_t size, ui
 	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_PEEK };
 	struct kshelf_io io = { .buf = buf, .size = size, .wait_ns = wait_ns };
 
-	return run(queue, op, NULL, &io);
+	return run(queue, op, &io);
 }
 
 int kshelf_queue_cancel(struct kshelf_queue *queue, uint64_t id)
 {
 	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_CANCEL, .id = id };
 
-	return (int)run(queue, op, NULL, NULL);
+	return (int)run(queue, op, NULL);
 }
 
 int kshelf_queue_reprioritize(struct kshelf_queue *queue, uint64_t id, int64_t priority)
@@ -111,16 +120,17 @@ int kshelf_queue_reprioritize(struct kshelf_queue *queue, uint64_t id, int64_t p
 		.code = KSHELF_QUEUE_REPRIORITIZE, .id = id, .priority = priority,
 	};
 
-	return (int)run(queue, op, NULL, NULL);
+	return (int)run(queue, op, NULL);
 }
 
-ssize_t kshelf_queue_reserve(struct kshelf_queue *queue, void *buf, size_t size, uint64_t lease_ns,
-			     uint64_t wait_ns, struct kshelf_queue_reply *job)
+ssize_t kshelf_queue_reserve_sized(struct kshelf_queue *queue, void *buf, size_t size,
+				   uint64_t lease_ns, uint64_t wait_ns,
+				   struct kshelf_queue_reply *job, size_t reply_size)
 {
 	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_RESERVE, .lease_ns = lease_ns };
 	struct kshelf_io io = { .buf = buf, .size = size, .wait_ns = wait_ns };
 
-	return run(queue, op, job, &io);
+	return run_for_reply(queue, op, job, reply_size, &io);
 }
 
 static struct kshelf_queue_op on_delivery(unsigned int code, const struct kshelf_queue_reply *job)
@@ -130,19 +140,19 @@ static struct kshelf_queue_op on_delivery(unsigned int code, const struct kshelf
 
 int kshelf_queue_ack(struct kshelf_queue *queue, const struct kshelf_queue_reply *job)
 {
-	return (int)run(queue, on_delivery(KSHELF_QUEUE_ACK, job), NULL, NULL);
+	return (int)run(queue, on_delivery(KSHELF_QUEUE_ACK, job), NULL);
 }
 
-ssize_t kshelf_queue_ack_reserve(struct kshelf_queue *queue, void *buf, size_t size,
-				 uint64_t lease_ns, uint64_t wait_ns,
-				 struct kshelf_queue_reply *job)
+ssize_t kshelf_queue_ack_reserve_sized(struct kshelf_queue *queue, void *buf, size_t size,
+				       uint64_t lease_ns, uint64_t wait_ns,
+				       struct kshelf_queue_reply *job, size_t reply_size)
 {
 	struct kshelf_queue_op op = on_delivery(KSHELF_QUEUE_ACK_RESERVE, job);
 	struct kshelf_io io = { .buf = buf, .size = size, .wait_ns = wait_ns };
 
 	op.lease_ns = lease_ns;
 	job->flags = 0;
-	return run(queue, op, job, &io);
+	return run_for_reply(queue, op, job, reply_size, &io);
 }
 
 int kshelf_queue_release(struct kshelf_queue *queue, const struct kshelf_queue_reply *job,
@@ -152,7 +162,7 @@ int kshelf_queue_release(struct kshelf_queue *queue, const struct kshelf_queue_r
 
 	op.delay_ns = delay_ns;
 	op.status = status;
-	return (int)run(queue, op, NULL, NULL);
+	return (int)run(queue, op, NULL);
 }
 
 int kshelf_queue_extend(struct kshelf_queue *queue, const struct kshelf_queue_reply *job,
@@ -161,14 +171,67 @@ int kshelf_queue_extend(struct kshelf_queue *queue, const struct kshelf_queue_re
 	struct kshelf_queue_op op = on_delivery(KSHELF_QUEUE_EXTEND, job);
 
 	op.lease_ns = lease_ns;
-	return (int)run(queue, op, NULL, NULL);
+	return (int)run(queue, op, NULL);
+}
+
+static int run_with_note(struct kshelf_queue *queue, struct kshelf_queue_op op, const void *note,
+			 size_t len)
+{
+	op.flags = KSHELF_WITH_NOTE;
+	op.value = KSHELF_PTR(note);
+	op.len = saturate(len);
+	return (int)run(queue, op, NULL);
+}
+
+int kshelf_queue_complete(struct kshelf_queue *queue, const struct kshelf_queue_reply *job,
+			  const void *result, size_t len)
+{
+	return run_with_note(queue, on_delivery(KSHELF_QUEUE_ACK, job), result, len);
+}
+
+int kshelf_queue_fail(struct kshelf_queue *queue, const struct kshelf_queue_reply *job,
+		      uint64_t delay_ns, int32_t status, const void *reason, size_t len)
+{
+	struct kshelf_queue_op op = on_delivery(KSHELF_QUEUE_RELEASE, job);
+
+	op.delay_ns = delay_ns;
+	op.status = status;
+	return run_with_note(queue, op, reason, len);
+}
+
+ssize_t kshelf_queue_status_sized(struct kshelf_queue *queue, uint64_t id, void *buf, size_t size,
+				  struct kshelf_queue_reply *reply, size_t reply_size)
+{
+	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_STATUS, .id = id };
+	struct kshelf_io io = { .buf = buf, .size = size };
+
+	op.flags = buf ? 0 : KSHELF_NO_NOTE;
+	return run_for_reply(queue, op, reply, reply_size, &io);
+}
+
+ssize_t kshelf_queue_wait_sized(struct kshelf_queue *queue, uint64_t id, void *buf, size_t size,
+				uint64_t wait_ns, struct kshelf_queue_reply *reply,
+				size_t reply_size)
+{
+	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_AWAIT, .id = id };
+	struct kshelf_io io = { .buf = buf, .size = size, .wait_ns = wait_ns };
+
+	op.flags = buf ? 0 : KSHELF_NO_NOTE;
+	return run_for_reply(queue, op, reply, reply_size, &io);
+}
+
+int kshelf_queue_watch(struct kshelf_queue *queue, uint64_t id)
+{
+	struct kshelf_watch watch = { .size = sizeof(watch), .id = id };
+
+	return request(queue->object.fd, KSHELF_IOC_QUEUE_WATCH, &watch);
 }
 
 int kshelf_queue_retry(struct kshelf_queue *queue, uint64_t id)
 {
 	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_RETRY, .id = id };
 
-	return (int)run(queue, op, NULL, NULL);
+	return (int)run(queue, op, NULL);
 }
 
 int kshelf_queue_retry_all(struct kshelf_queue *queue, uint64_t *count)
@@ -186,27 +249,58 @@ int kshelf_queue_unseal(struct kshelf_queue *queue)
 	return handle_act(&queue->object, KSHELF_IOC_QUEUE_UNSEAL, 0, NULL);
 }
 
-int kshelf_queue_set_quota(struct kshelf_queue *queue, struct kshelf_set_quota *change)
+int kshelf_queue_pause(struct kshelf_queue *queue)
 {
-	change->size = sizeof(*change);
+	return handle_act(&queue->object, KSHELF_IOC_QUEUE_PAUSE, 0, NULL);
+}
+
+int kshelf_queue_resume(struct kshelf_queue *queue)
+{
+	return handle_act(&queue->object, KSHELF_IOC_QUEUE_RESUME, 0, NULL);
+}
+
+int kshelf_queue_set_quota_sized(struct kshelf_queue *queue, struct kshelf_set_quota *change,
+				 size_t change_size)
+{
+	change->size = saturate(change_size);
 	return request(queue->object.fd, KSHELF_IOC_QUEUE_QUOTA, change);
 }
 
-int kshelf_queue_stats(struct kshelf_queue *queue, struct kshelf_queue_stats *stats)
+int kshelf_queue_stats_sized(struct kshelf_queue *queue, struct kshelf_queue_stats *stats,
+			     size_t stats_size)
 {
-	*stats = (struct kshelf_queue_stats){ .size = sizeof(*stats) };
-	return request(queue->object.fd, KSHELF_IOC_QUEUE_STATS, stats);
+	return request_output(queue->object.fd, KSHELF_IOC_QUEUE_STATS, stats, stats_size);
 }
 
-int kshelf_queue_list(struct kshelf_queue *queue, struct kshelf_list *walk,
-		      struct kshelf_queue_item *items, size_t count)
+int kshelf_queue_list_sized(struct kshelf_queue *queue, struct kshelf_list *walk,
+			    struct kshelf_queue_item *items, size_t count, size_t walk_size,
+			    size_t item_size)
 {
-	return handle_list(&queue->object, KSHELF_IOC_LIST, walk, items, sizeof(*items), count);
-}
-
-int kshelf_queue_tenants(struct kshelf_queue *queue, struct kshelf_list *walk,
-			 struct kshelf_tenant_item *items, size_t count)
-{
-	return handle_list(&queue->object, KSHELF_IOC_QUEUE_TENANTS, walk, items, sizeof(*items),
+	return handle_list(&queue->object, KSHELF_IOC_LIST, walk, walk_size, items, item_size,
 			   count);
+}
+
+int kshelf_queue_tenants_sized(struct kshelf_queue *queue, struct kshelf_list *walk,
+			       struct kshelf_tenant_item *items, size_t count, size_t walk_size,
+			       size_t item_size)
+{
+	return handle_list(&queue->object, KSHELF_IOC_QUEUE_TENANTS, walk, walk_size, items,
+			   item_size, count);
+}
+
+int kshelf_queue_load_sized(struct kshelf_queue *queue, const struct kshelf_queue_item *items,
+			    size_t count, const void *buffer, unsigned int *limit, size_t item_size)
+{
+	struct kshelf_load load = {
+		.size = sizeof(load),
+		.count = count < KSHELF_MAX_BATCH ? count : KSHELF_MAX_BATCH,
+		.item_size = saturate(item_size),
+		.items = KSHELF_PTR(items),
+		.buffer = KSHELF_PTR(buffer),
+	};
+	int ret = count ? request(queue->object.fd, KSHELF_IOC_QUEUE_LOAD, &load) : 0;
+
+	if (limit)
+		*limit = load.limit;
+	return ret;
 }

@@ -58,7 +58,7 @@ static void queue_structs_keep_their_layout(void **state)
 	       AT(id, 24), AT(token, 32), AT(delay_ns, 40), AT(ttl_ns, 48), AT(lease_ns, 56),
 	       AT(tenant, 64), AT(status, 68), AT(attempts, 72), AT(pad, 76));
 	LAYOUT(queue_reply, 64, AT(outcome, 0), AT(id, 16), AT(token, 24), AT(victim_id, 32),
-	       AT(priority, 40), AT(tenant, 48), AT(attempts, 52), AT(flags, 56), AT(pad, 60));
+	       AT(priority, 40), AT(tenant, 48), AT(attempts, 52), AT(flags, 56), AT(victims, 60));
 	LAYOUT(queue_call, 120, AT(call, 0), AT(op, 40));
 	LAYOUT(queue_item, 72, AT(id, 0), AT(priority, 8), AT(sequence, 16), AT(age_ns, 24),
 	       AT(due_ns, 32), AT(ttl_ns, 40), AT(state, 48), AT(tenant, 52), AT(attempts, 56),

@@ -164,7 +164,7 @@ static void expect_zero_padding(const struct scene *scene, int result)
 		expect(scene->arg.cache_stats.pad, 0);
 		break;
 	case KSHELF_IOC_QUEUE_CALL:
-		expect(scene->out.reply.queue.pad, 0);
+		expect(scene->out.reply.queue.victims > 1, 0);
 		break;
 	default:
 		break;
