@@ -19,6 +19,10 @@ static const struct option_spec {
 			    "replace (queue) or evict (cache), the default; or reject" },
 	[OPT_MAX_ATTEMPTS] = { "max-attempts", 0, "N", parse_u32,
 			       "deliveries until a job is dead (5); 0 is unlimited" },
+	[OPT_KEEP] = { "keep", 0, "D", parse_duration, "keep ended entries' records (1h)" },
+	[OPT_FAIR] = { "fair", 0, NULL, NULL, "tenants take turns within a priority" },
+	[OPT_AGEING] = { "ageing", 0, "D", parse_finite, "each D of waiting is one better priority" },
+	[OPT_PERSIST] = { "persist", 0, NULL, NULL, "kshelf.service saves it at shutdown" },
 	[OPT_MAX_BYTES] = { "max-bytes", 0, "SIZE", parse_size, "the most memory (64MiB)" },
 	[OPT_MODE] = { "mode", 0, "OCTAL", parse_mode, "who may read and write (600)" },
 	[OPT_GROUP] = { "group", 0, "GROUP", parse_group, "the group that the mode speaks of" },
@@ -29,6 +33,8 @@ static const struct option_spec {
 	[OPT_JSONL] = { "jsonl", 0, NULL, NULL, "each line of standard input is a JSON object" },
 	[OPT_PRIORITY] = { "priority", 0, "P", parse_s64, "lower leaves first (0)" },
 	[OPT_TENANT] = { "tenant", 0, "T", parse_user, "push for this number or user" },
+	[OPT_KEY] = { "key", 0, "K", NULL, "merge with a waiting entry that has this key" },
+	[OPT_UNIQUE] = { "unique", 0, NULL, NULL, "the same, with the value as the key" },
 	[OPT_DELAY] = { "delay", 0, "D", parse_finite, "deliver no sooner than this" },
 	[OPT_TTL] = { "ttl", 0, "D", parse_duration, "expire after this long, or 'forever'" },
 	[OPT_WAIT] = { "wait", 0, "D", parse_duration, "wait up to this long, or 'forever'" },
@@ -40,6 +46,11 @@ static const struct option_spec {
 	[OPT_LEASE] = { "lease", 0, "D", parse_lease,
 			"if this process hangs, another takes over after D (30s)" },
 	[OPT_TIMEOUT] = { "timeout", 0, "D", parse_duration, "fail a job that runs for longer" },
+	[OPT_GRACE] = { "grace", 0, "D", parse_finite, "between SIGTERM and SIGKILL" },
+	[OPT_FATAL] = { "fatal", 0, "STATUS,...", NULL, "statuses that make a job dead at once" },
+	[OPT_RESULT] = { "result", 0, NULL, NULL, "a job's standard output is its result" },
+	[OPT_TAG] = { "tag", 0, NULL, NULL, "start each line of output with its job" },
+	[OPT_ENV] = { "env", 0, "NAME", NULL, "this variable is part of the key; can be repeated" },
 	[OPT_RETRY_DELAY] = { "retry-delay", 0, "D", parse_finite,
 			      "before a failed job runs again (1s); doubles each time" },
 	[OPT_ENTRIES] = { "entries", 0, "N", parse_limit, "the most entries, or 'unlimited'" },
@@ -56,6 +67,9 @@ static const struct option_spec {
 	[OPT_BY] = { "by", 0, "N", parse_s64, "add N, which can be negative (1)" },
 	[OPT_PREFIX] = { "prefix", 0, "P", NULL, "only the keys that start with P" },
 	[OPT_FORCE] = { "force", 'f', NULL, NULL, "even a queue that holds entries" },
+	[OPT_FILE] = { "file", 0, "FILE", NULL, "write this new, private file, and sync it" },
+	[OPT_SKIP_EXISTING] = { "skip-existing", 0, NULL, NULL, "leave out the objects that exist" },
+	[OPT_INTERVAL] = { "interval", 0, "D", parse_finite, "between updates (1s)" },
 	[OPT_REMOVE] = { "remove", 0, NULL, NULL, "remove the objects once all is written" },
 	[OPT_NULL] = { "null", 'z', NULL, NULL, "values end with NUL, not with a newline" },
 	[OPT_QUIET] = { "quiet", 'q', NULL, NULL, "do not print ids or what was displaced" },
@@ -146,6 +160,13 @@ static int id_of(int code)
 	return id;
 }
 
+static void remember_variable(struct args *args, const char *name)
+{
+	if (args->nr_variables == MAX_VARIABLES)
+		die("--env can be given at most %d times", MAX_VARIABLES);
+	args->variables[args->nr_variables++] = name;
+}
+
 static void take_option(int argc, char **argv, const struct getopt_tables *tables,
 			struct args *args)
 {
@@ -162,6 +183,8 @@ static void take_option(int argc, char **argv, const struct getopt_tables *table
 	id = id_of(code);
 	args->given |= 1ULL << id;
 	args->text[id] = optarg;
+	if (id == OPT_ENV)
+		remember_variable(args, optarg);
 	fault = specs[id].parse ? specs[id].parse(optarg, &args->value[id]) : NULL;
 	if (fault)
 		die("--%s: '%s' %s", specs[id].name, optarg, fault);

@@ -10,6 +10,10 @@ enum option_id {
 	OPT_CAPACITY,
 	OPT_WHEN_FULL,
 	OPT_MAX_ATTEMPTS,
+	OPT_KEEP,
+	OPT_FAIR,
+	OPT_AGEING,
+	OPT_PERSIST,
 	OPT_MAX_BYTES,
 	OPT_MODE,
 	OPT_GROUP,
@@ -20,6 +24,8 @@ enum option_id {
 	OPT_JSONL,
 	OPT_PRIORITY,
 	OPT_TENANT,
+	OPT_KEY,
+	OPT_UNIQUE,
 	OPT_DELAY,
 	OPT_TTL,
 	OPT_WAIT,
@@ -30,7 +36,12 @@ enum option_id {
 	OPT_ARG,
 	OPT_LEASE,
 	OPT_TIMEOUT,
+	OPT_GRACE,
 	OPT_RETRY_DELAY,
+	OPT_FATAL,
+	OPT_RESULT,
+	OPT_TAG,
+	OPT_ENV,
 	OPT_ENTRIES,
 	OPT_BYTES,
 	OPT_BEST_PRIORITY,
@@ -44,7 +55,10 @@ enum option_id {
 	OPT_BY,
 	OPT_PREFIX,
 	OPT_FORCE,
+	OPT_FILE,
 	OPT_REMOVE,
+	OPT_SKIP_EXISTING,
+	OPT_INTERVAL,
 	OPT_NULL,
 	OPT_QUIET,
 	OPT_OUTPUT,
@@ -56,6 +70,8 @@ enum option_id {
 
 /* Sets of options are masks of these. */
 #define OPT(name)	(1ULL << OPT_##name)
+
+#define MAX_VARIABLES	64
 
 struct args;
 
@@ -84,6 +100,8 @@ struct args {
 	uint64_t given;
 	const char *text[NR_OPTIONS];
 	uint64_t value[NR_OPTIONS];	/* 0 unless given */
+	const char *variables[MAX_VARIABLES];	/* that each --env names */
+	int nr_variables;
 };
 
 static inline bool given(const struct args *args, uint64_t options)

@@ -66,7 +66,7 @@ static void print_json(const struct args *args, const struct kshelf_cache_op *op
 	record_end(&report);
 }
 
-int cache_set(const struct args *args)
+static int cache_set(const struct args *args)
 {
 	struct kshelf_cache_op op = op_with_options(args, KSHELF_CACHE_SET, args->operands[1]);
 	struct kshelf_cache_reply reply;
@@ -84,7 +84,17 @@ int cache_set(const struct args *args)
 	return STATUS_YES;
 }
 
-int cache_touch(const struct args *args)
+const struct command cache_set_command = {
+	.group = "cache", .name = "set", .operands = "NAME KEY VALUE|--stdin --ttl D",
+	.summary = "Store a value",
+	.example = "kshelf cache set locks backup \"$$\" --ttl 10m --if-absent",
+	.run = cache_set, .min_operands = 2, .max_operands = 3,
+	.options = OPT(STDIN) | OPT(IF_ABSENT) | OPT(IF_PRESENT) | OPT(IF_VERSION) |
+		   OPT(KEEP_TTL) | OPT(JSON),
+	.required = OPT(TTL),
+};
+
+static int cache_touch(const struct args *args)
 {
 	struct kshelf_cache_op op = op_with_options(args, KSHELF_CACHE_TOUCH, args->operands[1]);
 	struct kshelf_cache_reply reply;
@@ -92,7 +102,15 @@ int cache_touch(const struct args *args)
 	return run_one(args, KSHELF_WRITE, &op, &reply);
 }
 
-int cache_ttl(const struct args *args)
+const struct command cache_touch_command = {
+	.group = "cache", .name = "touch", .operands = "NAME KEY --ttl D",
+	.summary = "Give a key a new TTL",
+	.example = "kshelf cache touch locks backup --ttl 10m",
+	.run = cache_touch, .min_operands = 2, .max_operands = 2,
+	.options = OPT(IF_VERSION), .required = OPT(TTL),
+};
+
+static int cache_ttl(const struct args *args)
 {
 	struct kshelf_cache_op op = key_op(KSHELF_CACHE_GET, args->operands[1]);
 	struct kshelf_cache_reply reply;
@@ -109,7 +127,15 @@ int cache_ttl(const struct args *args)
 	return STATUS_YES;
 }
 
-int cache_incr(const struct args *args)
+const struct command cache_ttl_command = {
+	.group = "cache", .name = "ttl", .operands = "NAME KEY",
+	.summary = "Print the seconds that a key has left",
+	.example = "kshelf cache ttl locks backup",
+	.run = cache_ttl, .min_operands = 2, .max_operands = 2,
+	.options = OPT(JSON),
+};
+
+static int cache_incr(const struct args *args)
 {
 	struct kshelf_cache_op op = op_with_options(args, KSHELF_CACHE_INCR, args->operands[1]);
 	struct kshelf_cache_reply reply;
@@ -123,6 +149,15 @@ int cache_incr(const struct args *args)
 		printf("%lld\n", reply.sum);
 	return STATUS_YES;
 }
+
+const struct command cache_incr_command = {
+	.group = "cache", .name = "incr", .operands = "NAME KEY --ttl D",
+	.summary = "Add to a counter and print the sum",
+	.details = "An absent key starts at 0, and only then does the TTL apply.",
+	.example = "[ \"$(kshelf cache incr limits \"$USER\" --ttl 1m)\" -le 100 ]",
+	.run = cache_incr, .min_operands = 2, .max_operands = 2,
+	.options = OPT(BY) | OPT(JSON), .required = OPT(TTL),
+};
 
 static void print_hit(const struct args *args, const char *key,
 		      const struct kshelf_cache_reply *reply, const char *values)
@@ -190,14 +225,32 @@ static int run_on_keys(const struct args *args, unsigned int code, unsigned int 
 	return status;
 }
 
-int cache_get(const struct args *args)
+static int cache_get(const struct args *args)
 {
 	if (given(args, OPT(TTL)))
 		return run_on_keys(args, KSHELF_CACHE_GET_TOUCH, KSHELF_READ | KSHELF_WRITE);
 	return run_on_keys(args, KSHELF_CACHE_GET, KSHELF_READ);
 }
 
-int cache_delete(const struct args *args)
+const struct command cache_get_command = {
+	.group = "cache", .name = "get", .operands = "NAME KEY...",
+	.summary = "Print values",
+	.details = "--ttl also gives the keys a new TTL. The status is 1 if any is absent.",
+	.example = "kshelf cache get pages /index.html /about.html --json",
+	.run = cache_get, .min_operands = 2, .max_operands = INT_MAX,
+	.options = OPT(TTL) | VALUES,
+};
+
+static int cache_delete(const struct args *args)
 {
 	return run_on_keys(args, KSHELF_CACHE_DELETE, KSHELF_WRITE);
 }
+
+const struct command cache_delete_command = {
+	.group = "cache", .name = "delete", .operands = "NAME KEY...",
+	.summary = "Remove keys",
+	.details = "The status is 1 if any was absent.",
+	.example = "kshelf cache delete pages /index.html",
+	.run = cache_delete, .min_operands = 2, .max_operands = INT_MAX,
+	.options = OPT(IF_VERSION),
+};

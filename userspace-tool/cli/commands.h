@@ -1,45 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The commands. Each returns its exit status. */
+/* The commands. Each is described beside its code, which returns its exit status. */
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
+#include <limits.h>
+
 #include "args.h"
 
-/* Ends with one that has no name. */
-extern const struct command commands[];
+#define SETTINGS	(OPT(CAPACITY) | OPT(WHEN_FULL) | OPT(MAX_BYTES) | OPT(MODE) | OPT(GROUP))
+#define CREATION	(SETTINGS | OPT(OWNER) | OPT(EXCLUSIVE))
+#define VALUES		(OPT(NULL) | OPT(JSON))
+#define TABLE		(OPT(OUTPUT) | OPT(NOHEADINGS) | OPT(JSON))
 
-int queue_create(const struct args *args);
-int queue_push(const struct args *args);
-int queue_pop(const struct args *args);
-int queue_peek(const struct args *args);
-int queue_work(const struct args *args);
-int queue_list(const struct args *args);
-int queue_cancel(const struct args *args);
-int queue_reprioritize(const struct args *args);
-int queue_retry(const struct args *args);
-int queue_quota(const struct args *args);
-int queue_seal(const struct args *args);
-int queue_unseal(const struct args *args);
-int queue_flush(const struct args *args);
+/* In the order of --help, and ending with NULL. */
+extern const struct command *const commands[];
 
-int cache_create(const struct args *args);
-int cache_set(const struct args *args);
-int cache_get(const struct args *args);
-int cache_delete(const struct args *args);
-int cache_ttl(const struct args *args);
-int cache_touch(const struct args *args);
-int cache_incr(const struct args *args);
-int cache_memo(const struct args *args);
-int cache_load(const struct args *args);
-int cache_list(const struct args *args);
-int cache_flush(const struct args *args);
-
-int list_objects(const struct args *args);
-int stat_object(const struct args *args);
-int configure_object(const struct args *args);
-int remove_object(const struct args *args);
-int dump_objects(const struct args *args);
-int restore_objects(const struct args *args);
-int show_version(const struct args *args);
+extern const struct command queue_create_command;
+extern const struct command queue_push_command;
+extern const struct command queue_pop_command;
+extern const struct command queue_peek_command;
+extern const struct command queue_work_command;
+extern const struct command queue_list_command;
+extern const struct command queue_cancel_command;
+extern const struct command queue_reprioritize_command;
+extern const struct command queue_retry_command;
+extern const struct command queue_quota_command;
+extern const struct command queue_seal_command;
+extern const struct command queue_unseal_command;
+extern const struct command queue_flush_command;
+extern const struct command cache_create_command;
+extern const struct command cache_set_command;
+extern const struct command cache_get_command;
+extern const struct command cache_delete_command;
+extern const struct command cache_ttl_command;
+extern const struct command cache_touch_command;
+extern const struct command cache_incr_command;
+extern const struct command cache_memo_command;
+extern const struct command cache_load_command;
+extern const struct command cache_list_command;
+extern const struct command cache_flush_command;
+extern const struct command list_objects_command;
+extern const struct command stat_object_command;
+extern const struct command configure_object_command;
+extern const struct command remove_object_command;
+extern const struct command dump_objects_command;
+extern const struct command restore_objects_command;
+extern const struct command show_version_command;
 
 #endif

@@ -107,7 +107,7 @@ static int sync_output(void)
 	return fsync(STDOUT_FILENO) && errno != EINVAL && errno != EROFS ? errno : 0;
 }
 
-int dump_objects(const struct args *args)
+static int dump_objects(const struct args *args)
 {
 	bool removing = given(args, OPT(REMOVE));
 	struct dump_writer writer;
@@ -137,3 +137,12 @@ int dump_objects(const struct args *args)
 	}
 	return STATUS_YES;
 }
+
+const struct command dump_objects_command = {
+	.name = "dump", .operands = "NAME|--all",
+	.summary = "Write objects and their entries as JSON Lines",
+	.details = "--all is your own objects, or for root everyone's.",
+	.example = "kshelf dump --all --remove >kshelf.dump",
+	.run = dump_objects, .max_operands = 1,
+	.options = OPT(ALL) | OPT(REMOVE) | OPT(JSON),
+};

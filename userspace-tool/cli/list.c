@@ -18,7 +18,7 @@ static struct entries find_entries(const struct args *args, unsigned int kind,
 	return walk_entries(&object, walk);
 }
 
-int queue_list(const struct args *args)
+static int queue_list(const struct args *args)
 {
 	struct entries entries;
 	struct report report;
@@ -39,7 +39,17 @@ int queue_list(const struct args *args)
 	return STATUS_YES;
 }
 
-int cache_list(const struct args *args)
+const struct command queue_list_command = {
+	.group = "queue", .name = "list", .operands = "NAME",
+	.summary = "List entries by state, in the order of delivery",
+	.example = "kshelf queue list jobs --state dead -o ID,STATUS,VALUE",
+	.run = queue_list, .min_operands = 1, .max_operands = 1,
+	.options = OPT(STATE) | TABLE,
+	.columns = "id,priority,state,tenant,attempts,status,age,"
+		   "delay,lease,ttl,size,value",
+};
+
+static int cache_list(const struct args *args)
 {
 	struct entries entries;
 	struct report report;
@@ -55,3 +65,12 @@ int cache_list(const struct args *args)
 	report_close(&report);
 	return STATUS_YES;
 }
+
+const struct command cache_list_command = {
+	.group = "cache", .name = "list", .operands = "NAME",
+	.summary = "List entries by key",
+	.example = "kshelf cache list pages --prefix /blog/ -n -o KEY",
+	.run = cache_list, .min_operands = 1, .max_operands = 1,
+	.options = OPT(PREFIX) | TABLE,
+	.columns = "key,version,ttl,size,value",
+};

@@ -19,9 +19,9 @@ static void print_overview(FILE *to, const char *group)
 {
 	fprintf(to, "Usage: kshelf %s%sCOMMAND [ARGUMENT...]\n\n", group ?: "", group ? " " : "");
 	fputs("Priority queues and TTL caches that live in the kernel.\n\nCommands:\n", to);
-	for (const struct command *command = commands; command->name; command++) {
-		if (!group || in_group(command, group))
-			fprintf(to, "  %-20s%s\n", full_name(command), command->summary);
+	for (size_t i = 0; commands[i]; i++) {
+		if (!group || in_group(commands[i], group))
+			fprintf(to, "  %-20s%s\n", full_name(commands[i]), commands[i]->summary);
 	}
 	fputs("\nNAME is your own object and USER/NAME another user's.\n"
 	      "Exit status: 0 yes, 1 no (empty, miss, condition not met), 2 error, 3 no room.\n"
@@ -67,18 +67,16 @@ static int print_help(const struct command *command)
 
 static const struct command *find_command(const char *group, const char *name)
 {
-	const struct command *command;
-
 	if (!strcmp(name, "--version") || !strcmp(name, "-V"))
 		name = "version";
-	for (command = commands; command->name; command++) {
-		if (!strcmp(command->name, name) && in_group(command, group))
-			return command;
+	for (size_t i = 0; commands[i]; i++) {
+		if (!strcmp(commands[i]->name, name) && in_group(commands[i], group))
+			return commands[i];
 	}
-	for (command = commands; command->name; command++) {
-		if (!strcmp(command->name, name))
+	for (size_t i = 0; commands[i]; i++) {
+		if (!strcmp(commands[i]->name, name))
 			die("unknown command '%s'; did you mean 'kshelf %s'?", name,
-			    full_name(command));
+			    full_name(commands[i]));
 	}
 	die("unknown command '%s'; see 'kshelf --help'", name);
 }

@@ -69,17 +69,33 @@ static int create(const struct args *args, unsigned int kind)
 	return STATUS_YES;
 }
 
-int queue_create(const struct args *args)
+static int queue_create(const struct args *args)
 {
 	return create(args, KSHELF_QUEUE);
 }
 
-int cache_create(const struct args *args)
+const struct command queue_create_command = {
+	.group = "queue", .name = "create", .operands = "NAME --capacity N",
+	.summary = "Create a queue, unless it exists",
+	.example = "kshelf queue create jobs --capacity 1000 --when-full reject",
+	.run = queue_create, .min_operands = 1, .max_operands = 1,
+	.options = CREATION | OPT(MAX_ATTEMPTS), .required = OPT(CAPACITY),
+};
+
+static int cache_create(const struct args *args)
 {
 	return create(args, KSHELF_CACHE);
 }
 
-int configure_object(const struct args *args)
+const struct command cache_create_command = {
+	.group = "cache", .name = "create", .operands = "NAME",
+	.summary = "Create a cache, unless it exists",
+	.example = "kshelf cache create pages --max-bytes 256MiB",
+	.run = cache_create, .min_operands = 1, .max_operands = 1,
+	.options = CREATION,
+};
+
+static int configure_object(const struct args *args)
 {
 	struct kshelf_config config;
 	struct object object;
@@ -101,6 +117,14 @@ int configure_object(const struct args *args)
 	return STATUS_YES;
 }
 
+const struct command configure_object_command = {
+	.name = "config", .operands = "NAME OPTION...",
+	.summary = "Change an object's limits, mode or group",
+	.example = "kshelf config jobs --capacity 5000 --group staff --mode 660",
+	.run = configure_object, .min_operands = 1, .max_operands = 1,
+	.options = SETTINGS | OPT(MAX_ATTEMPTS),
+};
+
 static int flush(const struct args *args, unsigned int kind)
 {
 	struct object object = open_object(args->operands[0], kind, KSHELF_ADMIN);
@@ -112,17 +136,33 @@ static int flush(const struct args *args, unsigned int kind)
 	return STATUS_YES;
 }
 
-int queue_flush(const struct args *args)
+static int queue_flush(const struct args *args)
 {
 	return flush(args, KSHELF_QUEUE);
 }
 
-int cache_flush(const struct args *args)
+const struct command queue_flush_command = {
+	.group = "queue", .name = "flush", .operands = "NAME",
+	.summary = "Drop all entries but the reserved",
+	.example = "kshelf queue flush jobs --dead",
+	.run = queue_flush, .min_operands = 1, .max_operands = 1,
+	.options = OPT(DEAD) | OPT(JSON),
+};
+
+static int cache_flush(const struct args *args)
 {
 	return flush(args, KSHELF_CACHE);
 }
 
-int remove_object(const struct args *args)
+const struct command cache_flush_command = {
+	.group = "cache", .name = "flush", .operands = "NAME",
+	.summary = "Drop all entries",
+	.example = "kshelf cache flush pages",
+	.run = cache_flush, .min_operands = 1, .max_operands = 1,
+	.options = OPT(JSON),
+};
+
+static int remove_object(const struct args *args)
 {
 	struct object object = open_object(args->operands[0], KSHELF_ANY_KIND, KSHELF_ADMIN);
 	bool careful = object.queue && !given(args, OPT(FORCE));
@@ -130,3 +170,11 @@ int remove_object(const struct args *args)
 	check(&object, kshelf_remove(object.handle, careful ? KSHELF_REMOVE_IF_EMPTY : 0));
 	return STATUS_YES;
 }
+
+const struct command remove_object_command = {
+	.name = "rm", .operands = "NAME",
+	.summary = "Remove a cache or an empty queue",
+	.example = "kshelf rm jobs --force",
+	.run = remove_object, .min_operands = 1, .max_operands = 1,
+	.options = OPT(FORCE),
+};

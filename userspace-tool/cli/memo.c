@@ -138,7 +138,7 @@ static bool claim(struct memo *memo, uint64_t wait_ns)
 	return reply.token;
 }
 
-int cache_memo(const struct args *args)
+static int cache_memo(const struct args *args)
 {
 	int status = STATUS_YES;
 	static struct memo memo;
@@ -156,3 +156,14 @@ int cache_memo(const struct args *args)
 	write_output(&memo);
 	return status;
 }
+
+const struct command cache_memo_command = {
+	.group = "cache", .name = "memo", .operands = "NAME KEY --ttl D -- COMMAND...",
+	.summary = "Run a command once for all callers, and cache its output",
+	.details = "The others wait for it, for ever unless --wait is given.\n"
+		   "The status is COMMAND's, or 125 to 127 for an error of memo's own.",
+	.example = "kshelf cache memo pages usage --ttl 5m -- du -s /srv",
+	.run = cache_memo, .min_operands = 2, .max_operands = 2, .runs_program = true,
+	.failure_status = STATUS_OWN_ERROR,
+	.options = OPT(WAIT) | OPT(LEASE), .required = OPT(TTL),
+};

@@ -131,7 +131,7 @@ static void deliver(struct popper *popper)
 		    label(&popper->object), strerror(error));
 }
 
-int queue_pop(const struct args *args)
+static int queue_pop(const struct args *args)
 {
 	uint64_t wanted = given(args, OPT(ALL)) ? UINT64_MAX : value_or(args, OPT_COUNT, 1);
 	uint64_t wait_ns = args->value[OPT_WAIT], start = clock_ns(CLOCK_BOOTTIME), popped = 0;
@@ -145,7 +145,16 @@ int queue_pop(const struct args *args)
 	return popped ? STATUS_YES : STATUS_NO;
 }
 
-int queue_peek(const struct args *args)
+const struct command queue_pop_command = {
+	.group = "queue", .name = "pop", .operands = "NAME",
+	.summary = "Remove the best ready entry and print its value",
+	.details = "With --count or --all, --wait is the time for all entries together.",
+	.example = "kshelf queue pop jobs --wait 5s",
+	.run = queue_pop, .min_operands = 1, .max_operands = 1,
+	.options = OPT(WAIT) | OPT(COUNT) | OPT(ALL) | VALUES,
+};
+
+static int queue_peek(const struct args *args)
 {
 	const struct kshelf_queue_op op = { .code = KSHELF_QUEUE_PEEK };
 	struct popper *popper = open_popper(args);
@@ -162,3 +171,11 @@ int queue_peek(const struct args *args)
 	print_entry(popper, popper->replies, stdout);
 	return STATUS_YES;
 }
+
+const struct command queue_peek_command = {
+	.group = "queue", .name = "peek", .operands = "NAME",
+	.summary = "Print the best ready entry and leave it",
+	.example = "kshelf queue peek jobs --json",
+	.run = queue_peek, .min_operands = 1, .max_operands = 1,
+	.options = OPT(WAIT) | VALUES,
+};

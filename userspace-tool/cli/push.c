@@ -55,7 +55,7 @@ static void push_input(struct bulk *bulk, const struct args *args, const struct 
 	bulk_read(bulk, given(args, OPT(JSONL)) ? JSON_LINES : format, defaults);
 }
 
-int queue_push(const struct args *args)
+static int queue_push(const struct args *args)
 {
 	unsigned int admin = given(args, OPT(TENANT) | OPT(JSONL)) ? ADMIN_IF_ALLOWED : 0;
 	struct entry entry = {
@@ -87,7 +87,18 @@ int queue_push(const struct args *args)
 	return STATUS_YES;
 }
 
-int cache_load(const struct args *args)
+const struct command queue_push_command = {
+	.group = "queue", .name = "push", .operands = "NAME VALUE|--stdin|--lines|--jsonl",
+	.summary = "Add entries and print their ids",
+	.details = "JSON objects have a value, and can have a priority, tenant, delay and\n"
+		   "ttl. --wait is for room or quota, for each entry.",
+	.example = "find . -type f -print0 | kshelf queue push jobs --lines -z",
+	.run = queue_push, .min_operands = 1, .max_operands = 2,
+	.options = OPT(STDIN) | OPT(LINES) | OPT(JSONL) | OPT(PRIORITY) | OPT(TENANT) |
+		   OPT(DELAY) | OPT(TTL) | OPT(WAIT) | OPT(QUIET) | VALUES,
+};
+
+static int cache_load(const struct args *args)
 {
 	struct object object = open_object(args->operands[0], KSHELF_CACHE, KSHELF_WRITE);
 	const struct entry defaults = { .ttl_ns = args->value[OPT_TTL] };
@@ -98,3 +109,12 @@ int cache_load(const struct args *args)
 	bulk_close(bulk);
 	return STATUS_YES;
 }
+
+const struct command cache_load_command = {
+	.group = "cache", .name = "load", .operands = "NAME",
+	.summary = "Store the JSON Lines of standard input",
+	.details = "Each object has a key, a value and, unless --ttl is given, a ttl.",
+	.example = "kshelf cache list old --json | kshelf cache load pages",
+	.run = cache_load, .min_operands = 1, .max_operands = 1,
+	.options = OPT(TTL),
+};

@@ -20,7 +20,7 @@ static int entry_status(const struct object *object, int ret, const char *what, 
 	return ret ? STATUS_NO : STATUS_YES;
 }
 
-int queue_cancel(const struct args *args)
+static int queue_cancel(const struct args *args)
 {
 	uint64_t id = parse_operand(args, 1, "id", parse_u64);
 	struct object object = open_queue(args, KSHELF_WRITE | ADMIN_IF_ALLOWED);
@@ -28,7 +28,14 @@ int queue_cancel(const struct args *args)
 	return entry_status(&object, kshelf_queue_cancel(object.queue, id), "entry", id);
 }
 
-int queue_reprioritize(const struct args *args)
+const struct command queue_cancel_command = {
+	.group = "queue", .name = "cancel", .operands = "NAME ID",
+	.summary = "Remove an entry that is not reserved",
+	.example = "kshelf queue cancel jobs 17",
+	.run = queue_cancel, .min_operands = 2, .max_operands = 2,
+};
+
+static int queue_reprioritize(const struct args *args)
 {
 	uint64_t id = parse_operand(args, 1, "id", parse_u64);
 	int64_t priority = (int64_t)parse_operand(args, 2, "priority", parse_s64);
@@ -38,7 +45,14 @@ int queue_reprioritize(const struct args *args)
 	return entry_status(&object, ret, "entry", id);
 }
 
-int queue_retry(const struct args *args)
+const struct command queue_reprioritize_command = {
+	.group = "queue", .name = "reprioritize", .operands = "NAME ID PRIORITY",
+	.summary = "Move an entry to the end of another priority",
+	.example = "kshelf queue reprioritize jobs 17 -5",
+	.run = queue_reprioritize, .min_operands = 3, .max_operands = 3,
+};
+
+static int queue_retry(const struct args *args)
 {
 	bool all = given(args, OPT(ALL));
 	int status = STATUS_YES;
@@ -61,7 +75,15 @@ int queue_retry(const struct args *args)
 	return status;
 }
 
-int queue_quota(const struct args *args)
+const struct command queue_retry_command = {
+	.group = "queue", .name = "retry", .operands = "NAME ID|--all",
+	.summary = "Make dead entries ready again",
+	.example = "kshelf queue retry jobs --all",
+	.run = queue_retry, .min_operands = 1, .max_operands = 2,
+	.options = OPT(ALL) | OPT(JSON),
+};
+
+static int queue_quota(const struct args *args)
 {
 	struct kshelf_set_quota change = {
 		.quota.entries = args->value[OPT_ENTRIES],
@@ -94,7 +116,16 @@ int queue_quota(const struct args *args)
 	return STATUS_YES;
 }
 
-int queue_seal(const struct args *args)
+const struct command queue_quota_command = {
+	.group = "queue", .name = "quota", .operands = "NAME TENANT|default",
+	.summary = "Limit what a tenant may hold",
+	.details = "What a tenant's quota does not set comes from the default quota.",
+	.example = "kshelf queue quota jobs alice --entries 100 --best-priority 0",
+	.run = queue_quota, .min_operands = 2, .max_operands = 2,
+	.options = OPT(ENTRIES) | OPT(BYTES) | OPT(BEST_PRIORITY) | OPT(RESET),
+};
+
+static int queue_seal(const struct args *args)
 {
 	struct object object = open_queue(args, KSHELF_ADMIN);
 
@@ -102,10 +133,24 @@ int queue_seal(const struct args *args)
 	return STATUS_YES;
 }
 
-int queue_unseal(const struct args *args)
+const struct command queue_seal_command = {
+	.group = "queue", .name = "seal", .operands = "NAME",
+	.summary = "Refuse pushes, so that consumers end once it is empty",
+	.example = "kshelf queue seal jobs",
+	.run = queue_seal, .min_operands = 1, .max_operands = 1,
+};
+
+static int queue_unseal(const struct args *args)
 {
 	struct object object = open_queue(args, KSHELF_ADMIN);
 
 	check(&object, kshelf_queue_unseal(object.queue));
 	return STATUS_YES;
 }
+
+const struct command queue_unseal_command = {
+	.group = "queue", .name = "unseal", .operands = "NAME",
+	.summary = "Accept pushes again",
+	.example = "kshelf queue unseal jobs",
+	.run = queue_unseal, .min_operands = 1, .max_operands = 1,
+};

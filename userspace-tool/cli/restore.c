@@ -79,7 +79,7 @@ static void apply_settings(const struct object *object, const struct image *imag
 		fail(object, ret, limit);
 }
 
-int restore_objects(const struct args *args)
+static int restore_objects(const struct args *args)
 {
 	struct dump dump;
 	char *fault = dump_read(STDIN_FILENO, &dump);
@@ -101,3 +101,11 @@ int restore_objects(const struct args *args)
 	dump_free(&dump);
 	return STATUS_YES;
 }
+
+const struct command restore_objects_command = {
+	.name = "restore", .operands = "",
+	.summary = "Create the objects of the dump on standard input",
+	.details = "It restores all of them or none.",
+	.example = "kshelf restore <kshelf.dump",
+	.run = restore_objects,
+};

@@ -4,6 +4,8 @@
 #include "settings.h"
 #include "walk.h"
 
+#define OBJECT_COLUMNS	"owner,uid,name,kind,mode,group,capacity,max_bytes,when_full,entries,bytes"
+
 #define put_counter(report, stats, name)	put_u64(report, #name, (stats)->name)
 
 union stats {
@@ -55,7 +57,7 @@ static void list_object(struct report *report, const struct kshelf_description *
 	free(name);
 }
 
-int list_objects(const struct args *args)
+static int list_objects(const struct args *args)
 {
 	struct kshelf_description *found;
 	struct report report;
@@ -69,6 +71,16 @@ int list_objects(const struct args *args)
 	report_close(&report);
 	return STATUS_YES;
 }
+
+const struct command list_objects_command = {
+	.name = "ls", .operands = "",
+	.summary = "List your queues and caches",
+	.details = "--all lists every object that you may open.",
+	.example = "kshelf ls --all -o OWNER,NAME,KIND",
+	.run = list_objects,
+	.options = OPT(ALL) | TABLE,
+	.columns = OBJECT_COLUMNS,
+};
 
 static void put_queue_stats(struct report *report, const struct kshelf_queue_stats *stats)
 {
@@ -133,7 +145,7 @@ static void print_tenant_table(const struct kshelf_tenant_item *tenants, size_t 
 	report_close(&report);
 }
 
-int stat_object(const struct args *args)
+static int stat_object(const struct args *args)
 {
 	struct object object = open_object(args->operands[0], KSHELF_ANY_KIND, 0);
 	const struct kshelf_description description = describe(&object);
@@ -168,7 +180,20 @@ int stat_object(const struct args *args)
 	return STATUS_YES;
 }
 
-int show_version(const struct args *args)
+const struct command stat_object_command = {
+	.name = "stat", .operands = "NAME",
+	.summary = "Show an object's settings and counters",
+	.example = "kshelf stat jobs -n -o READY",
+	.run = stat_object, .min_operands = 1, .max_operands = 1,
+	.options = TABLE,
+	.columns = OBJECT_COLUMNS ",max_attempts,sealed,ready,delayed,reserved,dead,"
+		   "high_water,next_age,waiting_consumers,waiting_pushers,pushed,popped,"
+		   "acked,displaced,cancelled,expired,flushed,refused_full,refused_quota,"
+		   "redelivered,quota_entries,quota_bytes,best_priority,claims,hits,misses,"
+		   "sets,deletes,evicted,refused",
+};
+
+static int show_version(const struct args *args)
 {
 	struct report report = json_report(stdout);
 	struct kshelf_info info;
@@ -189,3 +214,11 @@ int show_version(const struct args *args)
 	record_end(&report);
 	return STATUS_YES;
 }
+
+const struct command show_version_command = {
+	.name = "version", .operands = "",
+	.summary = "Show the versions of this tool and of the module",
+	.example = "kshelf version --json",
+	.run = show_version,
+	.options = OPT(JSON),
+};

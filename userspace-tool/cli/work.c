@@ -385,7 +385,7 @@ static void die_of(int number)
 	sigprocmask(SIG_UNBLOCK, &only, NULL);
 }
 
-int queue_work(const struct args *args)
+static int queue_work(const struct args *args)
 {
 	static struct worker worker;
 
@@ -408,3 +408,15 @@ int queue_work(const struct args *args)
 		return STATUS_ERROR;
 	return worker.died ? STATUS_NO : STATUS_YES;
 }
+
+const struct command queue_work_command = {
+	.group = "queue", .name = "work", .operands = "NAME -- COMMAND...",
+	.summary = "Run a command on each entry, and retry those that fail",
+	.details = "COMMAND gets the value on stdin, and KSHELF_ID, KSHELF_TENANT and\n"
+		   "KSHELF_ATTEMPT. Exit 0 removes the entry. SIGTERM lets the running\n"
+		   "jobs finish. The status is 1 if a job died.",
+	.example = "kshelf queue work jobs --jobs 4 --drain --arg -- gzip",
+	.run = queue_work, .min_operands = 1, .max_operands = 1, .runs_program = true,
+	.options = OPT(JOBS) | OPT(DRAIN) | OPT(ARG) | OPT(LEASE) | OPT(TIMEOUT) |
+		   OPT(RETRY_DELAY),
+};

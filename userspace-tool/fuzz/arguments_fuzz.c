@@ -52,16 +52,16 @@ static void parse(const struct command *command, int argc, char **argv)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = must(strndup((const char *)data, size)), *rest = text;
-	const struct command *command = commands;
+	const struct command *const *command = commands;
 	char *argv[MAX_WORDS + 1] = { 0 };
 	int argc = 0;
 
 	for (unsigned char skip = *text; skip; skip--)
-		command = command[1].name ? command + 1 : commands;
+		command = command[1] ? command + 1 : commands;
 	while (rest && argc < MAX_WORDS)
 		argv[argc++] = strsep(&rest, "\n");
 	parsing = true;
-	parse(command, argc, argv);
+	parse(*command, argc, argv);
 	parsing = false;
 	free(text);
 	return 0;
