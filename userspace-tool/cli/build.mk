@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 PKG_CONFIG ?= pkg-config
-CLI_PACKAGES := jansson nettle smartcols
+CLI_PACKAGES := nettle smartcols yajl
 CLI_OBJECTS := $(call objects,$(wildcard userspace-tool/cli/*.c))
 
 $(CLI_OBJECTS): EXTRA_FLAGS = $(shell $(PKG_CONFIG) --cflags $(CLI_PACKAGES))

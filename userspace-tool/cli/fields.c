@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <jansson.h>
 #include <nettle/base64.h>
 #include <stdarg.h>
 
 #include "fields.h"
 
-/* Above this, a number with a fraction or an exponent may have been rounded. */
+/* Above this, a double no longer holds every integer. */
 #define MAX_EXACT_REAL	0x1p53
-#define NUMBER_SIZE	32
+#define NUMBER_SIZE	64
+#define NAME_SIZE	32
 
 void fields_fault(struct fields *fields, const char *format, ...)
 {
@@ -20,98 +20,113 @@ void fields_fault(struct fields *fields, const char *format, ...)
 	va_end(list);
 }
 
+/* Looks among the members from @first up to @end. */
+static struct json_member *find(struct fields *fields, struct bytes name, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		if (same_bytes(fields->object.members[i].name, name))
+			return &fields->object.members[i];
+	}
+	return NULL;
+}
+
 void fields_require(struct fields *fields, const char *name, bool found)
 {
 	if (!found)
-		fields_fault(fields, "the field \"%s\" is missing", name);
+		fields_fault(fields, "the field \"%s\" is %s", name,
+			     find(fields, bytes_of(name), 0, fields->taken) ? "null" : "missing");
 }
 
 void fields_open(struct fields *fields, struct bytes line)
 {
-	json_error_t error;
+	char *fault = json_parse(&fields->object, line);
 
+	fields->taken = 0;
 	*fields->fault = '\0';
-	fields->object = json_loadb(line.data, line.len,
-				    JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY,
-				    &error);
-	if (json_is_object(fields->object))
-		return;
-	if (line.len && *line.data == '[')
-		fields_fault(fields, "an array, not a JSON object; jq -c '.[]' makes lines of it");
-	else if (fields->object)
-		fields_fault(fields, "not a JSON object");
-	else if (json_error_code(&error) == json_error_invalid_utf8)
-		fields_fault(fields, "not UTF-8 (%s); convert it with iconv", error.text);
-	else if (line.len == 1 && *line.data == '{')
-		fields_fault(fields, "the object spans lines; jq -c . puts each on one");
-	else
-		fields_fault(fields, "not one JSON object on one line: %s", error.text);
+	if (fault) {
+		fields_fault(fields, "%s", fault);
+		json_free(&fields->object);
+		free(fault);
+	}
 }
 
 const char *fields_close(struct fields *fields)
 {
-	void *left = json_object_iter(fields->object);
+	if (fields->taken < fields->object.count) {
+		struct bytes name = fields->object.members[fields->taken].name;
 
-	if (left)
-		fields_fault(fields, "unknown field \"%s\"", json_object_iter_key(left));
-	json_decref(fields->object);
-	fields->object = NULL;
+		fields_fault(fields, "%s field \"%.64s\"",
+			     find(fields, name, 0, fields->taken) ? "duplicate" : "unknown",
+			     name.data);
+	}
+	json_free(&fields->object);
 	return *fields->fault ? fields->fault : NULL;
+}
+
+/* Returns NULL if the field is absent or null. */
+static const struct json_member *take(struct fields *fields, const char *name)
+{
+	struct json_member *found, *first, moved;
+
+	found = find(fields, bytes_of(name), fields->taken, fields->object.count);
+	if (!found)
+		return NULL;
+	first = &fields->object.members[fields->taken++];
+	moved = *first;
+	*first = *found;
+	*found = moved;
+	return first->type == JSON_NULL ? NULL : first;
 }
 
 void skip_field(struct fields *fields, const char *name)
 {
-	json_object_del(fields->object, name);
+	take(fields, name);
 }
 
-/* The caller gets the reference. */
-static json_t *take(struct fields *fields, const char *name)
+static bool is_c_string(const struct json_member *field)
 {
-	json_t *field = json_incref(json_object_get(fields->object, name));
-
-	if (field)
-		skip_field(fields, name);
-	return json_is_null(field) ? NULL : field;
-}
-
-static bool is_c_string(const json_t *field)
-{
-	return json_is_string(field) &&
-	       strlen(json_string_value(field)) == json_string_length(field);
+	return field->type == JSON_STRING && strlen(field->text.data) == field->text.len;
 }
 
 /* Spells a number as an option would have it, so that one parser judges both. */
-static const char *spell_number(const json_t *field, char *text)
+static const char *spell_number(struct bytes number, char *text)
 {
-	double real = json_real_value(field);
+	const char *mark = strpbrk(number.data, ".eE");
+	size_t len;
 
-	if (json_is_integer(field))
-		sprintf(text, "%" JSON_INTEGER_FORMAT, json_integer_value(field));
-	else if (!json_is_real(field) || real >= MAX_EXACT_REAL || real <= -MAX_EXACT_REAL)
-		return NULL;
-	else
-		sprintf(text, "%.*f", real == (double)(int64_t)real ? 0 : 9, real);
+	if (!mark)
+		return number.data;
+	if (strpbrk(mark, "eE") || number.len >= NUMBER_SIZE) {
+		double real = strtod(number.data, NULL);
+
+		if (real >= MAX_EXACT_REAL || real <= -MAX_EXACT_REAL)
+			return NULL;
+		len = sprintf(text, "%.9f", real);
+	} else {
+		len = stpcpy(text, number.data) - text;
+	}
+	trim_fraction(text, len);
 	return text;
 }
 
 bool take_number(struct fields *fields, const char *name, parser *parse, uint64_t *result)
 {
-	json_t *field = take(fields, name);
+	const struct json_member *field = take(fields, name);
+	const char *text = NULL, *fault;
 	char spelled[NUMBER_SIZE];
-	const char *text, *fault;
 	uint64_t number = 0;
 
 	if (!field)
 		return false;
-	text = is_c_string(field) ? json_string_value(field) : spell_number(field, spelled);
+	if (field->type == JSON_NUMBER)
+		text = spell_number(field->text, spelled);
+	else if (is_c_string(field))
+		text = field->text.data;
 	fault = text ? parse(text, &number) : "is not an exact number";
-	if (!fault)
-		*result = number;
-	else if (text)
-		fields_fault(fields, "\"%s\": '%.64s' %s", name, text, fault);
+	if (fault)
+		fields_fault(fields, "\"%s\": '%.64s' %s", name, field->text.data, fault);
 	else
-		fields_fault(fields, "\"%s\" %s", name, fault);
-	json_decref(field);
+		*result = number;
 	return !fault;
 }
 
@@ -125,40 +140,40 @@ uint64_t take_required(struct fields *fields, const char *name, parser *parse)
 
 bool take_bool(struct fields *fields, const char *name, bool *result)
 {
-	json_t *field = take(fields, name);
-	bool good = json_is_boolean(field);
+	const struct json_member *field = take(fields, name);
+	bool good = field && field->type == JSON_BOOLEAN;
 
 	if (good)
-		*result = json_is_true(field);
+		*result = *field->text.data == 't';
 	else if (field)
 		fields_fault(fields, "\"%s\" is neither true nor false", name);
-	json_decref(field);
 	return good;
 }
 
 bool take_text(struct fields *fields, const char *name, char *buffer, size_t size)
 {
-	json_t *field = take(fields, name);
-	bool good = is_c_string(field) && json_string_length(field) < size;
+	const struct json_member *field = take(fields, name);
+	bool good = field && is_c_string(field) && field->text.len < size;
 
 	if (good)
-		memcpy(buffer, json_string_value(field), json_string_length(field) + 1);
+		memcpy(buffer, field->text.data, field->text.len + 1);
 	else if (field)
 		fields_fault(fields, "\"%s\" is not a string of at most %zu bytes", name, size - 1);
-	json_decref(field);
 	return good;
 }
 
 /* Returns allocated bytes, or NULL if @field is not base64. */
-static char *decode_base64(const json_t *field, size_t *len)
+static char *decode_base64(const struct json_member *field, size_t *len)
 {
-	size_t text_len = json_string_length(field);
-	uint8_t *bytes = must(malloc(BASE64_DECODE_LENGTH(text_len) + 1));
 	struct base64_decode_ctx state;
+	uint8_t *bytes;
 
+	/* From version 4 on, Nettle also reads this, as the size of the buffer. */
+	*len = BASE64_DECODE_LENGTH(field->text.len) + 1;
+	bytes = must(malloc(*len));
 	base64_decode_init(&state);
-	if (json_is_string(field) &&
-	    base64_decode_update(&state, len, bytes, text_len, json_string_value(field)) &&
+	if (field->type == JSON_STRING &&
+	    base64_decode_update(&state, len, bytes, field->text.len, field->text.data) &&
 	    base64_decode_final(&state))
 		return (char *)bytes;
 	free(bytes);
@@ -168,8 +183,8 @@ static char *decode_base64(const json_t *field, size_t *len)
 bool take_bytes(struct fields *fields, const char *name, char *buffer, size_t size,
 		struct bytes *result)
 {
-	char coded_name[NUMBER_SIZE], spelled[NUMBER_SIZE], *decoded = NULL;
-	json_t *plain = take(fields, name), *coded;
+	const struct json_member *plain = take(fields, name), *coded;
+	char coded_name[NAME_SIZE], *decoded = NULL;
 	struct bytes found = { 0 };
 	bool good;
 
@@ -182,13 +197,8 @@ bool take_bytes(struct fields *fields, const char *name, char *buffer, size_t si
 		found.data = decoded;
 		if (!decoded)
 			fields_fault(fields, "\"%s\" is not base64", coded_name);
-	} else if (json_is_string(plain)) {
-		found = (struct bytes){ json_string_value(plain), json_string_length(plain) };
-	} else if (json_is_integer(plain)) {
-		found = bytes_of(spell_number(plain, spelled));
 	} else if (plain) {
-		fields_fault(fields, "\"%s\" is not a string; jq -c '.%s |= tojson' makes it one",
-			     name, name);
+		found = plain->text;
 	}
 
 	good = found.data && found.len <= size;
@@ -197,7 +207,5 @@ bool take_bytes(struct fields *fields, const char *name, char *buffer, size_t si
 	else if (found.data)
 		fields_fault(fields, "the %s is too long: the limit is %zu bytes", name, size);
 	free(decoded);
-	json_decref(plain);
-	json_decref(coded);
 	return good;
 }

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <nettle/base16.h>
-
+#include "digest.h"
 #include "image.h"
 #include "lines.h"
 #include "output.h"
 #include "settings.h"
-
-#define DIGEST_TEXT_SIZE	(BASE16_ENCODE_LENGTH(SHA256_DIGEST_SIZE) + 1)
 
 struct dump_reader {
 	struct dump *dump;
@@ -33,15 +30,6 @@ void dump_free(struct dump *dump)
 	for (size_t i = 0; i < dump->count; i++)
 		image_free(&dump->images[i]);
 	free(dump->images);
-}
-
-static void spell_digest(struct sha256_ctx *hash, char *text)
-{
-	uint8_t digest[SHA256_DIGEST_SIZE];
-
-	sha256_digest(hash, sizeof(digest), digest);
-	base16_encode_update(text, sizeof(digest), digest);
-	text[DIGEST_TEXT_SIZE - 1] = '\0';
 }
 
 /* After an error it discards the rest, so that the file cannot end well with a hole in it. */

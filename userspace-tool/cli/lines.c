@@ -135,16 +135,6 @@ static const char *text_fault(const struct lines *lines, struct bytes line)
 	return NULL;
 }
 
-static bool is_blank(struct bytes line)
-{
-	size_t i = 0;
-
-	while (i < line.len &&
-	       (line.data[i] == ' ' || line.data[i] == '\t' || line.data[i] == '\r'))
-		i++;
-	return i == line.len;
-}
-
 bool lines_next(struct lines *lines, struct bytes *line)
 {
 	bool exact = lines->format == NUL_ENDED;

@@ -126,6 +126,7 @@ int main(int argc, char **argv)
 	int status;
 
 	plug_closed_streams();
+	open_streams();
 	status = dispatch(argc - 1, argv + 1);
 	flush_stdout();
 	return status;

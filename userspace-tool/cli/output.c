@@ -23,18 +23,21 @@ void print_value(FILE *to, struct bytes value, int ending)
 		putc_unlocked(ending, to);
 }
 
-/* printf() would cost more than the push whose id this prints. */
-void print_number(FILE *to, uint64_t number)
+char *spell_u64(char *end, uint64_t number)
 {
-	char digits[sizeof("18446744073709551615")];
-	size_t count = 0;
-
 	do {
-		digits[count++] = (char)('0' + number % 10);
+		*--end = (char)('0' + number % 10);
 		number /= 10;
 	} while (number);
-	while (count)
-		putc_unlocked(digits[--count], to);
+	return end;
+}
+
+void print_number(FILE *to, uint64_t number)
+{
+	char digits[MAX_DIGITS], *end = digits + sizeof(digits);
+
+	for (const char *digit = spell_u64(end, number); digit < end; digit++)
+		putc_unlocked(*digit, to);
 }
 
 void flush_stdout(void)
@@ -43,9 +46,21 @@ void flush_stdout(void)
 		die("cannot write to standard output: %m");
 }
 
-size_t write_fully(int fd, struct bytes bytes)
+/* One write(), which waits even if @fd is non-blocking. */
+static ssize_t write_some(int fd, const char *data, size_t len)
 {
 	struct pollfd writable = { .fd = fd, .events = POLLOUT };
+	ssize_t ret;
+
+	while ((ret = write(fd, data, len)) < 0 && errno == EAGAIN) {
+		if (poll(&writable, 1, -1) < 0)
+			break;
+	}
+	return ret;
+}
+
+size_t write_fully(int fd, struct bytes bytes)
+{
 	size_t done = 0;
 
 	while (done < bytes.len) {
@@ -55,15 +70,41 @@ size_t write_fully(int fd, struct bytes bytes)
 			errno = EINTR;
 			break;
 		}
-		ret = write(fd, bytes.data + done, bytes.len - done);
+		ret = write_some(fd, bytes.data + done, bytes.len - done);
 		if (ret >= 0)
 			done += ret;
-		else if (errno == EAGAIN)
-			poll(&writable, 1, -1);
-		else
+		else if (errno != EINTR)
 			break;
 	}
 	return done;
+}
+
+/* Unlike write_fully(), it still tries after a deferred signal, so that a last message gets out. */
+static ssize_t write_stream(void *cookie, const char *data, size_t len)
+{
+	size_t done = 0;
+
+	while (done < len) {
+		ssize_t ret = write_some(*(int *)cookie, data + done, len - done);
+
+		if (ret >= 0)
+			done += ret;
+		else if (errno != EINTR || deferred)
+			break;
+	}
+	return (ssize_t)done;
+}
+
+void open_streams(void)
+{
+	const cookie_io_functions_t functions = { .write = write_stream };
+	static int out = STDOUT_FILENO, err = STDERR_FILENO;
+
+	stdout = must(fopencookie(&out, "w", functions));
+	stderr = must(fopencookie(&err, "w", functions));
+	if (isatty(STDOUT_FILENO))
+		setlinebuf(stdout);
+	setvbuf(stderr, NULL, _IONBF, 0);
 }
 
 static void note_signal(int number)

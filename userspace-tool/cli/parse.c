@@ -38,6 +38,18 @@ static const char *const state_names[] = {
 	[KSHELF_DELAYED] = "delayed",
 	[KSHELF_RESERVED] = "reserved",
 	[KSHELF_DEAD] = "dead",
+	[KSHELF_DONE] = "done",
+	[KSHELF_EXPIRED] = "expired",
+	[KSHELF_DISPLACED] = "displaced",
+	[KSHELF_CANCELLED] = "cancelled",
+	[KSHELF_FLUSHED] = "flushed",
+};
+
+static const char *const failure_names[] = {
+	[KSHELF_NO_FAILURE] = "none",
+	[KSHELF_RELEASED] = "released",
+	[KSHELF_LEASE_LOST] = "lease-lost",
+	[KSHELF_WORKER_DIED] = "worker-died",
 };
 
 static bool is_word(const char *text, size_t len, const char *word)
@@ -200,13 +212,20 @@ const char *parse_group(const char *text, uint64_t *result)
 	return NULL;
 }
 
+static bool find_name(const char *const *names, size_t count, struct bytes text, uint64_t *index)
+{
+	for (*index = 0; *index < count; ++*index) {
+		if (is_word(text.data, text.len, names[*index]))
+			return true;
+	}
+	return false;
+}
+
 static const char *find_state(const char *text, size_t len, uint64_t *state)
 {
-	for (*state = 0; *state < ARRAY_SIZE(state_names); ++*state) {
-		if (is_word(text, len, state_names[*state]))
-			return NULL;
-	}
-	return "is not one of ready, delayed, reserved and dead";
+	if (find_name(state_names, ARRAY_SIZE(state_names), (struct bytes){ text, len }, state))
+		return NULL;
+	return "is not one of ready, delayed, reserved, dead, done, expired, displaced, cancelled and flushed";
 }
 
 const char *parse_state(const char *text, uint64_t *result)
@@ -235,6 +254,18 @@ const char *state_name(unsigned int state)
 	return state < ARRAY_SIZE(state_names) ? state_names[state] : "unknown";
 }
 
+const char *parse_failure(const char *text, uint64_t *result)
+{
+	if (find_name(failure_names, ARRAY_SIZE(failure_names), bytes_of(text), result))
+		return NULL;
+	return "is not one of released, lease-lost and worker-died";
+}
+
+const char *failure_name(unsigned int failure)
+{
+	return failure < ARRAY_SIZE(failure_names) ? failure_names[failure] : "unknown";
+}
+
 const char *kind_name(unsigned int kind)
 {
 	return kind == KSHELF_QUEUE ? "queue" : kind == KSHELF_CACHE ? "cache" : "object";
@@ -244,14 +275,17 @@ const char *policy_name(unsigned int kind, unsigned int when_full)
 {
 	if (when_full == KSHELF_REJECT)
 		return "reject";
-	return kind == KSHELF_QUEUE ? "replace" : "evict";
+	if (kind != KSHELF_QUEUE)
+		return "evict";
+	return when_full == KSHELF_KEEP_BEST ? "keep-best" : "replace";
 }
 
 const char *parse_policy(const char *text, unsigned int kind, uint32_t *when_full)
 {
-	*when_full = strcmp(text, "reject") ? KSHELF_MAKE_ROOM : KSHELF_REJECT;
-	if (!strcmp(text, policy_name(kind, *when_full)))
-		return NULL;
-	return kind == KSHELF_QUEUE ? "is neither replace nor reject" :
+	for (*when_full = KSHELF_MAKE_ROOM; *when_full <= KSHELF_KEEP_BEST; ++*when_full) {
+		if (!strcmp(text, policy_name(kind, *when_full)))
+			return NULL;
+	}
+	return kind == KSHELF_QUEUE ? "is not one of keep-best, replace and reject" :
 				      "is neither evict nor reject";
 }

@@ -26,8 +26,10 @@ parser parse_user;		/* a login name or a number */
 parser parse_group;
 parser parse_state;		/* enum kshelf_state */
 parser parse_states;		/* a list of them, as a mask */
+parser parse_failure;		/* enum kshelf_failure */
 
 const char *state_name(unsigned int state);
+const char *failure_name(unsigned int failure);
 const char *kind_name(unsigned int kind);
 const char *policy_name(unsigned int kind, unsigned int when_full);
 const char *parse_policy(const char *text, unsigned int kind, uint32_t *when_full);

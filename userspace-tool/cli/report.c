@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
-#include <jansson.h>
 #include <libsmartcols.h>
 #include <nettle/base64.h>
 
+#include "json.h"
 #include "output.h"
 #include "report.h"
 
@@ -116,10 +116,19 @@ void report_close(struct report *report)
 	scols_unref_table(report->table);
 }
 
+/* For a few bytes, this is several times cheaper than fputs(). */
+static void emit(struct report *report, const char *text)
+{
+	FILE *to = report->json;
+
+	while (*text)
+		putc_unlocked(*text++, to);
+}
+
 void record_begin(struct report *report)
 {
 	if (report->json) {
-		fputs_unlocked(report->need_comma ? ",{" : "{", report->json);
+		emit(report, report->need_comma ? ",{" : "{");
 		report->need_comma = false;
 	} else if (!report->vertical) {
 		report->row = must(scols_table_new_line(report->table, NULL));
@@ -133,16 +142,16 @@ void record_end(struct report *report)
 {
 	if (!report->json)
 		return;
-	fputs_unlocked(report->in_list ? "}" : "}\n", report->json);
+	emit(report, report->in_list ? "}" : "}\n");
 	report->need_comma = report->in_list;
 }
 
 static void begin_member(struct report *report, const char *name, const char *suffix)
 {
-	fputs_unlocked(report->need_comma ? ",\"" : "\"", report->json);
-	fputs_unlocked(name, report->json);
-	fputs_unlocked(suffix, report->json);
-	fputs_unlocked("\":", report->json);
+	emit(report, report->need_comma ? ",\"" : "\"");
+	emit(report, name);
+	emit(report, suffix);
+	emit(report, "\":");
 	report->need_comma = true;
 }
 
@@ -177,14 +186,13 @@ static void put_cell(struct report *report, const char *name, struct bytes conte
 	free(text);
 }
 
-/* Numbers do not go through jansson, whose integers end at 63 bits. */
 static void put_literal(struct report *report, const char *name, const char *literal)
 {
 	if (!report_shows(report, name))
 		return;
 	if (report->json) {
 		begin_member(report, name, "");
-		fputs_unlocked(literal, report->json);
+		emit(report, literal);
 	} else {
 		put_cell(report, name, bytes_of(literal));
 	}
@@ -197,29 +205,24 @@ static void put_base64(struct report *report, const char *name, struct bytes byt
 
 	base64_encode_raw(text, bytes.len, (const uint8_t *)bytes.data);
 	begin_member(report, name, "_base64");
-	fprintf(report->json, "\"%.*s\"", (int)len, text);
+	emit(report, "\"");
+	fwrite_unlocked(text, 1, len, report->json);
+	emit(report, "\"");
 	free(text);
 }
 
 void put_bytes(struct report *report, const char *name, struct bytes bytes)
 {
-	json_t *string;
-
 	if (!report_shows(report, name))
 		return;
 	if (!report->json) {
 		put_cell(report, name, bytes);
-		return;
-	}
-	string = json_stringn(bytes.len ? bytes.data : "", bytes.len);
-	if (!string) {
+	} else if (is_utf8(bytes)) {
+		begin_member(report, name, "");
+		json_write_string(report->json, bytes);
+	} else {
 		put_base64(report, name, bytes);
-		return;
 	}
-	begin_member(report, name, "");
-	if (json_dumpf(string, report->json, JSON_ENCODE_ANY) && !ferror(report->json))
-		must(NULL);
-	json_decref(string);
 }
 
 void put_text(struct report *report, const char *name, const char *text)
@@ -229,18 +232,27 @@ void put_text(struct report *report, const char *name, const char *text)
 
 void put_u64(struct report *report, const char *name, uint64_t number)
 {
-	char text[NUMBER_SIZE];
+	char text[NUMBER_SIZE] = "";
 
-	snprintf(text, sizeof(text), "%" PRIu64, number);
-	put_literal(report, name, text);
+	put_literal(report, name, spell_u64(text + NUMBER_SIZE - 1, number));
 }
 
 void put_s64(struct report *report, const char *name, int64_t number)
 {
-	char text[NUMBER_SIZE];
+	uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
+	char text[NUMBER_SIZE] = "", *start = spell_u64(text + NUMBER_SIZE - 1, size);
 
-	snprintf(text, sizeof(text), "%" PRId64, number);
+	if (number < 0)
+		*--start = '-';
+	put_literal(report, name, start);
+}
+
+void put_real(struct report *report, const char *name, double number)
+{
+	char *text = text_of("%.1f", number);
+
 	put_literal(report, name, text);
+	free(text);
 }
 
 void put_bool(struct report *report, const char *name, bool truth)
@@ -256,17 +268,19 @@ void put_limit(struct report *report, const char *name, uint64_t limit)
 		put_u64(report, name, limit);
 }
 
-static void format_seconds(char *text, uint64_t ns)
+static const char *format_seconds(char *text, uint64_t ns)
 {
-	int len = sprintf(text, "%llu.%09llu", ns / KSHELF_SEC, ns % KSHELF_SEC);
+	char *end = text + NUMBER_SIZE - 1;
+	/* The added second keeps the fraction's leading zeroes, and makes way for the point. */
+	char *point = spell_u64(end, KSHELF_SEC + ns % KSHELF_SEC);
 
-	while (text[len - 1] == '0')
-		len--;
-	text[len - (text[len - 1] == '.')] = '\0';
+	*point = '.';
+	trim_fraction(point, end - point);
+	return spell_u64(point, ns / KSHELF_SEC);
 }
 
 /* At most two units, in a form that options take. */
-static void format_roughly(char *text, uint64_t ns)
+static const char *format_roughly(char *text, uint64_t ns)
 {
 	unsigned long long s = ns / KSHELF_SEC, m = s / 60, h = m / 60;
 
@@ -280,21 +294,19 @@ static void format_roughly(char *text, uint64_t ns)
 		sprintf(text, "%llus", s);
 	else
 		sprintf(text, "%llums", ns / KSHELF_MSEC);
+	return text;
 }
 
 void put_duration(struct report *report, const char *name, uint64_t ns)
 {
 	char text[NUMBER_SIZE];
 
-	if (ns == KSHELF_FOREVER) {
+	if (ns == KSHELF_FOREVER)
 		put_text(report, name, "forever");
-		return;
-	}
-	if (report->json)
-		format_seconds(text, ns);
+	else if (report->json)
+		put_literal(report, name, format_seconds(text, ns));
 	else
-		format_roughly(text, ns);
-	put_literal(report, name, text);
+		put_literal(report, name, format_roughly(text, ns));
 }
 
 void put_mode(struct report *report, const char *name, unsigned int mode)

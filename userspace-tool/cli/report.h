@@ -39,6 +39,8 @@ void list_end(struct report *report);
 
 void put_u64(struct report *report, const char *name, uint64_t number);
 void put_s64(struct report *report, const char *name, int64_t number);
+/* With one decimal. */
+void put_real(struct report *report, const char *name, double number);
 void put_bool(struct report *report, const char *name, bool truth);
 void put_text(struct report *report, const char *name, const char *text);
 /* In JSON, bytes that are not UTF-8 go in NAME_base64. */

@@ -7,14 +7,42 @@ void put_settings(struct report *report, unsigned int kind, const struct kshelf_
 	put_limit(report, "capacity", config->capacity);
 	put_limit(report, "max_bytes", config->max_bytes);
 	put_text(report, "when_full", policy_name(kind, config->when_full));
-	if (kind == KSHELF_QUEUE)
-		put_u64(report, "max_attempts", config->max_attempts);
+	if (kind != KSHELF_QUEUE) {
+		put_bool(report, "persist", config->persist);
+		return;
+	}
+	put_u64(report, "max_attempts", config->max_attempts);
+	put_duration(report, "keep", config->keep_ns);
+	put_bool(report, "fair", config->fair);
+	put_duration(report, "ageing", config->ageing_ns);
+}
+
+static void take_queue_settings(struct fields *fields, struct kshelf_config *config)
+{
+	uint64_t ns;
+	bool fair;
+
+	config->fields |= KSHELF_SET_MAX_ATTEMPTS;
+	config->max_attempts = take_required(fields, "max_attempts", parse_u32);
+	if (take_number(fields, "keep", parse_duration, &ns)) {
+		config->fields |= KSHELF_SET_KEEP;
+		config->keep_ns = ns;
+	}
+	if (take_bool(fields, "fair", &fair)) {
+		config->fields |= KSHELF_SET_FAIR;
+		config->fair = fair;
+	}
+	if (take_number(fields, "ageing", parse_finite, &ns)) {
+		config->fields |= KSHELF_SET_AGEING;
+		config->ageing_ns = ns;
+	}
 }
 
 void take_settings(struct fields *fields, unsigned int kind, struct kshelf_config *config)
 {
-	char policy[sizeof("replace")] = "";
+	char policy[sizeof("keep-best")] = "";
 	const char *fault;
+	bool persist;
 
 	config->fields |= KSHELF_SET_MODE | KSHELF_SET_CAPACITY | KSHELF_SET_MAX_BYTES |
 			  KSHELF_SET_WHEN_FULL;
@@ -26,8 +54,10 @@ void take_settings(struct fields *fields, unsigned int kind, struct kshelf_confi
 	if (fault)
 		fields_fault(fields, "\"when_full\" %s", fault);
 	if (kind == KSHELF_QUEUE) {
-		config->fields |= KSHELF_SET_MAX_ATTEMPTS;
-		config->max_attempts = take_required(fields, "max_attempts", parse_u32);
+		take_queue_settings(fields, config);
+	} else if (take_bool(fields, "persist", &persist)) {
+		config->fields |= KSHELF_SET_PERSIST;
+		config->persist = persist;
 	}
 }
 

@@ -87,6 +87,22 @@ struct bytes copy_of(struct bytes bytes)
 	return bytes;
 }
 
+bool is_blank(struct bytes text)
+{
+	for (size_t i = 0; i < text.len; i++) {
+		if (!text.data[i] || !strchr(" \t\r\n", text.data[i]))
+			return false;
+	}
+	return true;
+}
+
+void trim_fraction(char *number, size_t len)
+{
+	while (number[len - 1] == '0')
+		len--;
+	number[len - (number[len - 1] == '.')] = '\0';
+}
+
 /* The length of the printable character that starts @text, or 0. */
 static size_t printable(const char *text, size_t len)
 {

@@ -56,6 +56,15 @@ static inline uint64_t time_after(uint64_t start, uint64_t duration)
 	return start + least(duration, KSHELF_FOREVER - start);
 }
 
+static inline bool same_bytes(struct bytes a, struct bytes b)
+{
+	return a.len == b.len && (!a.len || !memcmp(a.data, b.data, a.len));
+}
+
+bool is_blank(struct bytes text);
+/* Ends the @len bytes of a number that has a point with a NUL, after its last digit that counts. */
+void trim_fraction(char *number, size_t len);
+
 #define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
 
 uint64_t clock_ns(clockid_t clock);

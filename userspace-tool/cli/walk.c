@@ -1,56 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "walk.h"
 
-static char buffer[KSHELF_MAX_KEY + KSHELF_MAX_VALUE];
+struct walker {
+	const struct object *object;
+	struct kshelf_list walk;
+	uint64_t elapsed;
+	entry_visitor *visit;
+	void *context;
+};
 
-static struct bytes value_at(const struct kshelf_list *walk, uint32_t offset, uint32_t len)
+/* Room for an entry's key, value and note. */
+static char buffer[KSHELF_MAX_KEY + 2 * KSHELF_MAX_VALUE];
+
+static struct bytes bytes_at(const struct walker *walker, uint32_t offset, uint32_t len)
 {
-	return (struct bytes){ walk->flags & KSHELF_LIST_VALUES ? buffer + offset : NULL, len };
+	bool copied = walker->walk.flags & KSHELF_LIST_VALUES;
+
+	return (struct bytes){ copied ? buffer + offset : NULL, len };
 }
 
-static void step_queue(const struct object *object, struct kshelf_list *walk, uint64_t elapsed,
-		       struct entries *entries)
+static void step_queue(struct walker *walker)
 {
 	static struct kshelf_queue_item items[KSHELF_MAX_BATCH];
-	size_t count = check(object, kshelf_queue_list(object->queue, walk, items,
+	const struct object *object = walker->object;
+	size_t count = check(object, kshelf_queue_list(object->queue, &walker->walk, items,
 						       ARRAY_SIZE(items)));
 
 	for (const struct kshelf_queue_item *item = items; item < items + count; item++) {
 		const struct entry entry = {
-			.value = value_at(walk, item->offset, item->len),
-			.ttl_ns = time_after(elapsed, item->ttl_ns),
+			.key = bytes_at(walker, item->key_offset, item->key_len),
+			.value = bytes_at(walker, item->offset, item->len),
+			.note = bytes_at(walker, item->note_offset, item->note_len),
+			.ttl_ns = time_after(walker->elapsed, item->ttl_ns),
 			.id = item->id,
 			.priority = item->priority,
+			.round = item->round,
 			.sequence = item->sequence,
 			.age_ns = item->age_ns,
-			.delay_ns = time_after(elapsed, item->due_ns),
+			.delay_ns = time_after(walker->elapsed, item->due_ns),
 			.lease_ns = item->due_ns,
+			.ended_ns = item->ended_ns,
 			.state = item->state,
 			.tenant = item->tenant,
 			.attempts = item->attempts,
 			.status = item->status,
+			.failure = item->failure,
+			.pid = item->pid,
+			.unique = item->flags & KSHELF_PUSH_UNIQUE,
+			.note_lost = item->flags & KSHELF_REPLY_NOTE_LOST,
 		};
 
-		entries_add(entries, &entry);
+		walker->visit(walker->context, &entry);
 	}
 }
 
-static void step_cache(const struct object *object, struct kshelf_list *walk, uint64_t elapsed,
-		       struct entries *entries)
+static void step_cache(struct walker *walker)
 {
 	static struct kshelf_cache_item items[KSHELF_MAX_BATCH];
-	size_t count = check(object, kshelf_cache_list(object->cache, walk, items,
+	const struct object *object = walker->object;
+	size_t count = check(object, kshelf_cache_list(object->cache, &walker->walk, items,
 						       ARRAY_SIZE(items)));
 
 	for (const struct kshelf_cache_item *item = items; item < items + count; item++) {
 		const struct entry entry = {
-			.value = value_at(walk, item->offset, item->len),
-			.ttl_ns = time_after(elapsed, item->ttl_ns),
 			.key = { buffer + item->key_offset, item->key_len },
+			.value = bytes_at(walker, item->offset, item->len),
+			.ttl_ns = time_after(walker->elapsed, item->ttl_ns),
 			.version = item->version,
 		};
 
-		entries_add(entries, &entry);
+		walker->visit(walker->context, &entry);
+	}
+}
+
+void walk_each(const struct object *object, struct kshelf_list walk, entry_visitor *visit,
+	       void *context)
+{
+	struct walker walker = { .object = object, .walk = walk, .visit = visit, .context = context };
+	uint64_t start = clock_ns(CLOCK_BOOTTIME);
+
+	walker.walk.buffer = KSHELF_PTR(buffer);
+	walker.walk.buffer_size = sizeof(buffer);
+	while (!walker.walk.done) {
+		if (object->queue)
+			step_queue(&walker);
+		else
+			step_cache(&walker);
+		walker.elapsed = clock_ns(CLOCK_BOOTTIME) - start;
 	}
 }
 
@@ -58,7 +94,8 @@ static int by_priority(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
 
-	return COMPARE(a->priority, b->priority) ?: COMPARE(a->sequence, b->sequence);
+	return COMPARE(a->priority, b->priority) ?: COMPARE(a->round, b->round) ?:
+	       COMPARE(a->sequence, b->sequence);
 }
 
 static int by_key(const void *left, const void *right)
@@ -69,20 +106,16 @@ static int by_key(const void *left, const void *right)
 	       COMPARE(a->key.len, b->key.len);
 }
 
+static void collect(void *entries, const struct entry *entry)
+{
+	entries_add(entries, entry);
+}
+
 struct entries walk_entries(const struct object *object, struct kshelf_list walk)
 {
-	uint64_t start = clock_ns(CLOCK_BOOTTIME), elapsed = 0;
 	struct entries entries = { 0 };
 
-	walk.buffer = KSHELF_PTR(buffer);
-	walk.buffer_size = sizeof(buffer);
-	while (!walk.done) {
-		if (object->queue)
-			step_queue(object, &walk, elapsed, &entries);
-		else
-			step_cache(object, &walk, elapsed, &entries);
-		elapsed = clock_ns(CLOCK_BOOTTIME) - start;
-	}
+	walk_each(object, walk, collect, &entries);
 	if (entries.all)
 		qsort(entries.all, entries.count, sizeof(*entries.all),
 		      object->queue ? by_priority : by_key);

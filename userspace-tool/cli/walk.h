@@ -6,10 +6,16 @@
 #include "entry.h"
 #include "object.h"
 
+/* The bytes of @entry last until it returns. */
+typedef void entry_visitor(void *context, const struct entry *entry);
+
 /*
  * @walk says which entries, and whether with their values. Delays and TTLs count from the start
- * of the call. A queue's are sorted by priority and sequence, and a cache's by key.
+ * of the call. They come in the kernel's order, in constant memory.
  */
+void walk_each(const struct object *object, struct kshelf_list walk, entry_visitor *visit,
+	       void *context);
+/* The same as copies: a queue's sorted by priority and turn, and a cache's by key. */
 struct entries walk_entries(const struct object *object, struct kshelf_list walk);
 struct kshelf_tenant_item *walk_tenants(const struct object *object, size_t *count);
 

@@ -19,19 +19,14 @@ static bool take_entry(struct bytes line, unsigned int kind, struct entries *ent
 	return true;
 }
 
-/* jansson reads seconds with a fraction as a double. */
-static bool same_duration(uint64_t a, uint64_t b)
-{
-	return (a > b ? a - b : b - a) <= least(a, b) >> 51;
-}
-
 static void compare(const struct entry *a, const struct entry *b)
 {
-	require(same_bytes(a->key, b->key) && same_bytes(a->value, b->value));
+	require(same_bytes(a->key, b->key) && a->unique == b->unique);
+	require(a->state == KSHELF_DONE || same_bytes(a->value, b->value));
 	require(a->priority == b->priority && a->tenant == b->tenant && a->state == b->state);
 	require(a->attempts == b->attempts && a->status == b->status);
-	require(same_duration(a->ttl_ns, b->ttl_ns));
-	require(a->state != KSHELF_DELAYED || same_duration(a->delay_ns, b->delay_ns));
+	require(has_ended(a->state) || a->ttl_ns == b->ttl_ns);
+	require(a->state != KSHELF_DELAYED || a->delay_ns == b->delay_ns);
 }
 
 static void round_trip(struct bytes line, unsigned int kind)

@@ -14,9 +14,4 @@ static inline void require(bool condition)
 		abort();
 }
 
-static inline bool same_bytes(struct bytes a, struct bytes b)
-{
-	return a.len == b.len && (!a.len || !memcmp(a.data, b.data, a.len));
-}
-
 #endif

@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!parse_mode(text, &result))
 		require(!(result & ~0666ULL));
 	if (!parse_states(text, &result))
-		require(result && result < 2U << KSHELF_DEAD);
+		require(result && result < 2U << KSHELF_FLUSHED);
 	free(text);
 	return 0;
 }

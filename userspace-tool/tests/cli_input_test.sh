@@ -27,6 +27,38 @@ test_lines_as_editors_save_them() {
 	reads --jsonl '{"value":"a","priority":2.0,"ttl":null}\n{"value":"b","priority":1}' 'b\na\n'
 }
 
+test_json_values_stand_for_their_text() {
+	local value values=(
+		18446744073709551615 -0.10 1e400 true '[]' '{"id": 12345678901234567890.5}'
+		'[1,{"value":"}\u00e9\"]"},null]'
+	)
+	ok kshelf queue create q --capacity 10
+	for value in "${values[@]}"; do
+		ok kshelf queue push q --jsonl <<<"{\"value\": $value ,\"priority\":1}"
+		prints "$value" kshelf queue pop q
+	done
+	reads --jsonl '{"v\\u0061lue":"\\ud83d\\ude00\\\\ud83d"}' '\xf0\x9f\x98\x80\\ud83d\n'
+	ok kshelf queue push q --jsonl <<<'{"value":"","priority":9007199254740993.0}'
+	shows 9007199254740993 kshelf queue list q -n -o priority
+
+	ok kshelf cache create c
+	ok kshelf cache load c --ttl 1h <<<'{"key":18446744073709551615,"value":"x"}'
+	prints x kshelf cache get c 18446744073709551615
+}
+
+test_only_strict_utf8_is_a_json_string() {
+	ok kshelf queue create q --capacity 10
+	# A surrogate, an overlong form, a code past U+10FFFF, a cut character, and U+10FFFF.
+	printf '%b\n' '\xed\xa0\x80' '\xc0\xaf' '\xf4\x90\x80\x80' '\xe2\x82' '\xf4\x8f\xbf\xbf' >input
+	ok kshelf queue push q --lines <input
+	ok kshelf queue list q --json -o value
+	printed "$(printf '{"value_base64":"%s"}\n' 7aCA wK8= 9JCAgA== 4oI=)"$'\n{"value":"\xf4\x8f\xbf\xbf"}\n'
+	stops_at --jsonl '{"value":"\xed\xa0\x80"}' 'not UTF-8'
+	stops_at --jsonl '{"value":"\\ud83d cut"}' 'half of a surrogate pair'
+	stops_at --jsonl '{"value":"\\ud83d\\u0041"}' 'half of a surrogate pair'
+	stops_at --jsonl '{"value":"\\udce9"}' 'half of a surrogate pair'
+}
+
 test_nul_ended_values_are_exact() {
 	ok kshelf queue create q --capacity 10
 	printf '\xef\xbb\xbfa\r\n\0\0b\0' >input
@@ -53,11 +85,15 @@ test_a_bad_record_stops_the_input() {
 	stops_at --jsonl '{"value":"a","prio":1}' 'unknown field "prio"'
 	stops_at --jsonl '{"value":"a","value":"b"}' duplicate
 	stops_at --jsonl '{"value":"a","priority":1.5}' 'not a whole number'
-	stops_at --jsonl '{"value":"a","priority":9223372036854775808}' 'too big'
-	stops_at --jsonl '{"value":"a","priority":9007199254740993.0}' 'not an exact number'
+	stops_at --jsonl '{"value":"a","priority":9223372036854775808}' 'out of range'
+	stops_at --jsonl '{"value":"a","priority":9.007199254740993e15}' 'not an exact number'
 	stops_at --jsonl '{"value":"a","ttl":-1}' 'not a duration'
 	stops_at --jsonl '{"value_base64":"a"}' 'not base64'
 	stops_at --jsonl '{"priority":1}' '"value" is missing'
+	stops_at --jsonl '{"value":null}' '"value" is null'
+	stops_at --jsonl '{"value":"a"}{"value":"b"}' 'more after the object'
+	stops_at --jsonl '{"value":"a"} "b' 'more after the object'
+	stops_at --jsonl "{'value':1}" 'not valid JSON'
 	stops_at --jsonl '"a"' 'not a JSON object'
 	stops_at --jsonl '[{"value":"a"}]' 'an array'
 	stops_at --jsonl '[\n  {"value":"a"}\n]\n' 'an array'
