@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # the variables are for the scripts that source this
 # Sourced by the host's scripts.
 
-# shellcheck disable=SC2034 # used by the scripts that source this
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(cd "$top" && realpath -m "${BUILD:-build}")
 cache=${KSHELF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kshelf}
 PATH=$PATH:/usr/sbin:/sbin
+# With these, the kernel faults if it touches a user's page outside a user copy.
+emulated_cpu=qemu64,+smap,+smep
 
 say() {
 	printf '%s\n' "$*" >&2
@@ -39,6 +41,22 @@ quietly() {
 	"$@" >>"$log" 2>&1 && return
 	tail -n 40 "$log" >&2
 	die "failed: $*"
+}
+
+# unpack DIRECTORY PACKAGE...: gets the files of Debian packages without installing them.
+unpack() {
+	local into=$1 debs deb
+	shift
+	debs=$(mktemp -d)
+	if ! (cd "$debs" && apt-get download "$@") >/dev/null 2>&1; then
+		# The mirror drops a version as soon as the next one is out.
+		as_root apt-get update -qq >&2
+		(cd "$debs" && quietly log apt-get download "$@")
+	fi
+	for deb in "$debs"/*.deb; do
+		dpkg -x "$deb" "$into"
+	done
+	rm -rf "$debs"
 }
 
 # Builds targets of the Makefile, one caller at a time.

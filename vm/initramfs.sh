@@ -18,16 +18,13 @@ add_program() {
 }
 
 add_base() {
-	local applet
 	mkdir -p "$root"/{dev,etc,out,proc,root,run,sys,tmp,usr/bin,work}
 	chmod 755 "$root"
 	chmod 1777 "$root"/{out,tmp,work}
 	ln -s usr/bin "$root/bin"
 	ln -s usr/bin "$root/sbin"
 	add_program busybox
-	for applet in $(busybox --list); do
-		[ -e "$root/usr/bin/$applet" ] || ln -s busybox "$root/usr/bin/$applet"
-	done
+	busybox --install -s "$root/usr/bin"
 	# busybox's own shell prefers its applets to anything on the PATH.
 	add_program bash
 	add /bin/sh /usr/bin/sh

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Runs the ABI's suites again, with them and the library built as 32-bit programs. */
+/*
+ * Runs the ABI's suites again, with them and the library built as 32-bit programs.
+ *
+ * vm-run: --add $BUILD/tests/i386:/work/tests/i386
+ */
 #include "support/harness.h"
 
 static void run_client(const char *path)
