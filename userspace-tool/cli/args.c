@@ -16,14 +16,15 @@ static const struct option_spec {
 } specs[NR_OPTIONS] = {
 	[OPT_CAPACITY] = { "capacity", 0, "N", parse_limit, "the most entries, or 'unlimited'" },
 	[OPT_WHEN_FULL] = { "when-full", 0, "POLICY", NULL,
-			    "replace (queue) or evict (cache), the default; or reject" },
+			    "keep-best, replace or reject; for a cache, evict or reject" },
 	[OPT_MAX_ATTEMPTS] = { "max-attempts", 0, "N", parse_u32,
 			       "deliveries until a job is dead (5); 0 is unlimited" },
 	[OPT_KEEP] = { "keep", 0, "D", parse_duration, "keep ended entries' records (1h)" },
 	[OPT_FAIR] = { "fair", 0, NULL, NULL, "tenants take turns within a priority" },
 	[OPT_AGEING] = { "ageing", 0, "D", parse_finite, "each D of waiting is one better priority" },
 	[OPT_PERSIST] = { "persist", 0, NULL, NULL, "kshelf.service saves it at shutdown" },
-	[OPT_MAX_BYTES] = { "max-bytes", 0, "SIZE", parse_size, "the most memory (64MiB)" },
+	[OPT_NO_PERSIST] = { "no-persist", 0, NULL, NULL, "it no longer does" },
+	[OPT_MAX_BYTES] = { "max-bytes", 0, "SIZE", parse_size, "the most memory (up to 64MiB)" },
 	[OPT_MODE] = { "mode", 0, "OCTAL", parse_mode, "who may read and write (600)" },
 	[OPT_GROUP] = { "group", 0, "GROUP", parse_group, "the group that the mode speaks of" },
 	[OPT_OWNER] = { "owner", 0, "USER", parse_user, "create it for another user (root only)" },
@@ -57,8 +58,7 @@ static const struct option_spec {
 	[OPT_BYTES] = { "bytes", 0, "SIZE", parse_size, "the most memory, or 'unlimited'" },
 	[OPT_BEST_PRIORITY] = { "best-priority", 0, "P", parse_s64, "the lowest priority allowed" },
 	[OPT_RESET] = { "reset", 0, NULL, NULL, "first forget what was set before" },
-	[OPT_STATE] = { "state", 0, "S,...", parse_states,
-			"only the ready, delayed, reserved or dead" },
+	[OPT_STATE] = { "state", 0, "S,...", parse_states, "only those in these states" },
 	[OPT_DEAD] = { "dead", 0, NULL, NULL, "only the dead entries" },
 	[OPT_IF_ABSENT] = { "if-absent", 0, NULL, NULL, "only if the key is absent" },
 	[OPT_IF_PRESENT] = { "if-present", 0, NULL, NULL, "only if the key is present" },
@@ -72,7 +72,7 @@ static const struct option_spec {
 	[OPT_INTERVAL] = { "interval", 0, "D", parse_finite, "between updates (1s)" },
 	[OPT_REMOVE] = { "remove", 0, NULL, NULL, "remove the objects once all is written" },
 	[OPT_NULL] = { "null", 'z', NULL, NULL, "values end with NUL, not with a newline" },
-	[OPT_QUIET] = { "quiet", 'q', NULL, NULL, "do not print ids or what was displaced" },
+	[OPT_QUIET] = { "quiet", 'q', NULL, NULL, "do not print ids; a loss is still reported" },
 	[OPT_OUTPUT] = { "output", 'o', "LIST", NULL, "the columns to print; +LIST adds some" },
 	[OPT_NOHEADINGS] = { "noheadings", 'n', NULL, NULL, "do not print headings" },
 	[OPT_JSON] = { "json", 0, NULL, NULL, "print JSON, one object a line" },
@@ -86,6 +86,9 @@ static const uint64_t rivals[] = {
 	OPT(COUNT) | OPT(ALL),
 	OPT(IF_ABSENT) | OPT(IF_PRESENT) | OPT(IF_VERSION),
 	OPT(QUIET) | OPT(JSON),
+	OPT(KEY) | OPT(UNIQUE),
+	OPT(PERSIST) | OPT(NO_PERSIST),
+	OPT(PREFIX) | OPT(IF_VERSION),
 };
 
 static bool takes(const struct command *command, int id)
@@ -118,7 +121,7 @@ void print_options(const struct command *command)
 			continue;
 		width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
 		width += printf("--%s %s", spec->name, spec->placeholder ?: "");
-		printf("%*s%s\n", 26 - width, "", spec->help);
+		printf("%*s%s\n", 26 - width, "", command->option_help[id] ?: spec->help);
 	}
 }
 
@@ -211,12 +214,12 @@ static void check_options(const struct args *args)
 	}
 }
 
-static void check_operands(struct args *args, int before_dashes)
+static void check_operands(struct args *args)
 {
 	const struct command *command = args->command;
 
 	if (command->runs_program) {
-		if (before_dashes > command->max_operands ||
+		if (args->before_dashes > command->max_operands ||
 		    args->nr_operands <= command->max_operands)
 			usage_error(command, text_of("expected %s", command->operands));
 		args->nr_operands = command->max_operands;
@@ -232,7 +235,6 @@ static void check_operands(struct args *args, int before_dashes)
 void parse_args(const struct command *command, int argc, char **argv, struct args *args)
 {
 	struct getopt_tables tables = { 0 };
-	int before_dashes;
 
 	*args = (struct args){ .command = command, .operands = argv + 1 };
 	fill_tables(command, &tables);
@@ -242,14 +244,14 @@ void parse_args(const struct command *command, int argc, char **argv, struct arg
 		else
 			args->operands[args->nr_operands++] = argv[optind++];
 	}
-	before_dashes = args->nr_operands;
+	args->before_dashes = args->nr_operands;
 	while (++optind < argc)
 		args->operands[args->nr_operands++] = argv[optind];
 	args->operands[args->nr_operands] = NULL;
 
 	if (given(args, OPT(HELP)))
 		return;
-	check_operands(args, before_dashes);
+	check_operands(args);
 	check_options(args);
 }
 
@@ -261,4 +263,18 @@ uint64_t parse_operand(const struct args *args, int index, const char *what, par
 	if (fault)
 		die("the %s '%s' %s", what, args->operands[index], fault);
 	return result;
+}
+
+uint64_t *parse_operands(const struct args *args, int first, const char *what, parser *parse)
+{
+	uint64_t *results = must(calloc(args->nr_operands + 1, sizeof(*results)));
+
+	for (int i = first; i < args->nr_operands; i++)
+		results[i - first] = parse_operand(args, i, what, parse);
+	return results;
+}
+
+bool names_stdin(const struct args *args, int index)
+{
+	return index < args->before_dashes && !strcmp(args->operands[index], "-");
 }

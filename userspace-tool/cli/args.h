@@ -14,6 +14,7 @@ enum option_id {
 	OPT_FAIR,
 	OPT_AGEING,
 	OPT_PERSIST,
+	OPT_NO_PERSIST,
 	OPT_MAX_BYTES,
 	OPT_MODE,
 	OPT_GROUP,
@@ -70,6 +71,7 @@ enum option_id {
 
 /* Sets of options are masks of these. */
 #define OPT(name)	(1ULL << OPT_##name)
+_Static_assert(NR_OPTIONS <= 64, "a mask must hold every option");
 
 #define MAX_VARIABLES	64
 
@@ -89,6 +91,7 @@ struct command {
 	int failure_status;	/* if not STATUS_ERROR */
 	uint64_t options;	/* besides the required */
 	uint64_t required;
+	const char *option_help[NR_OPTIONS];	/* where the usual words do not fit */
 	const char *columns;	/* that -o can choose from */
 };
 
@@ -96,6 +99,7 @@ struct args {
 	const struct command *command;
 	char **operands;	/* NULL-terminated */
 	int nr_operands;
+	int before_dashes;	/* how many of them came before "--" */
 	char **program;
 	uint64_t given;
 	const char *text[NR_OPTIONS];
@@ -117,6 +121,10 @@ static inline uint64_t value_or(const struct args *args, enum option_id id, uint
 /* @argv starts at the command's name, and is rearranged. These die on a mistake. */
 void parse_args(const struct command *command, int argc, char **argv, struct args *args);
 uint64_t parse_operand(const struct args *args, int index, const char *what, parser *parse);
+/* The operands from @first on, as an allocated array. */
+uint64_t *parse_operands(const struct args *args, int first, const char *what, parser *parse);
+/* Whether that operand is "-", for standard input. After "--" it is only a hyphen. */
+bool names_stdin(const struct args *args, int index);
 noreturn void usage_error(const struct command *command, const char *problem);
 
 /* Such as "queue push". */

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <poll.h>
 #include <unistd.h>
 
 #include "bulk.h"
+
+/* Input can go on for ever, so a loss is reported after this long at the latest. */
+#define COUNTS_DELAY_NS	KSHELF_SEC
 
 struct bulk *bulk_open(const struct object *object)
 {
@@ -12,14 +16,46 @@ struct bulk *bulk_open(const struct object *object)
 	return bulk;
 }
 
-static noreturn void stop(const struct bulk *bulk, uint64_t line, const char *cause, int status)
+static void say_counts(struct bulk *bulk, const char *when)
 {
+	char *queue = label(bulk->object), *cause;
+
+	cause = bulk->worse ? explain(bulk->object, -ENOSPC, bulk->worse_limit) : NULL;
+	say("%s: %s%" PRIu64 " went in, %" PRIu64 " displaced, %" PRIu64 " refused as worse%s%s",
+	    queue, when, bulk->stored, bulk->displaced, bulk->worse, cause ? "; " : "",
+	    cause ?: "");
+	bulk->counts_due = 0;
+	free(cause);
+	free(queue);
+}
+
+static void say_final_counts(struct bulk *bulk)
+{
+	if (bulk->displaced || bulk->worse)
+		say_counts(bulk, "");
+}
+
+/* Returns at once if there is input and time to spare. */
+static void say_counts_when_due(struct bulk *bulk)
+{
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+	uint64_t left_ms = time_left(bulk->counts_due, clock_ns(CLOCK_BOOTTIME)) / KSHELF_MSEC;
+
+	if (!left_ms || !poll(&input, 1, (int)left_ms)) {
+		say_counts(bulk, "so far ");
+		fflush(stderr);
+	}
+}
+
+static noreturn void stop(struct bulk *bulk, uint64_t line, const char *cause, int status)
+{
+	say_final_counts(bulk);
 	say("%s: line %" PRIu64 ": %s; %" PRIu64 " went in before it", label(bulk->object), line,
 	    cause, bulk->stored);
 	exit(status);
 }
 
-static noreturn void refused(const struct bulk *bulk, size_t index, int error, unsigned int limit)
+static noreturn void refused(struct bulk *bulk, size_t index, int error, unsigned int limit)
 {
 	if (!bulk->lines[index])
 		fail(bulk->object, error, limit);
@@ -41,17 +77,33 @@ static int run_batch(struct bulk *bulk, size_t first)
 				     bulk->push_replies + first, io.wait_ns ? 1 : count, &io);
 }
 
-static void account(struct bulk *bulk, size_t index)
+static void account_set(struct bulk *bulk, size_t index)
 {
-	const struct kshelf_outcome *outcome = &bulk->push_replies[index].outcome;
+	const struct kshelf_outcome *outcome = &bulk->set_replies[index].outcome;
 
-	if (bulk->object->cache)
-		outcome = &bulk->set_replies[index].outcome;
 	if (outcome->error)
 		refused(bulk, index, outcome->error, outcome->limit);
 	bulk->stored++;
-	if (bulk->on_push)
-		bulk->on_push(bulk, &bulk->push_replies[index]);
+}
+
+static void account_push(struct bulk *bulk, size_t index)
+{
+	const struct kshelf_queue_reply *reply = &bulk->push_replies[index];
+	const struct kshelf_outcome *outcome = &reply->outcome;
+
+	if (!outcome->error) {
+		bulk->stored++;
+		bulk->displaced += reply->victims;
+		if (bulk->on_push)
+			bulk->on_push(bulk, reply, bulk->lines[index]);
+	} else if ((reply->flags & KSHELF_REPLY_WORSE) && bulk->lines[index]) {
+		bulk->worse++;
+		bulk->worse_limit = outcome->limit;
+	} else {
+		refused(bulk, index, outcome->error, outcome->limit);
+	}
+	if ((outcome->error || reply->victims) && !bulk->counts_due)
+		bulk->counts_due = clock_ns(CLOCK_BOOTTIME) + COUNTS_DELAY_NS;
 }
 
 static void flush(struct bulk *bulk)
@@ -61,8 +113,12 @@ static void flush(struct bulk *bulk)
 
 		if (ran < 0)
 			refused(bulk, done, ran, KSHELF_LIMIT_NONE);
-		while (ran--)
-			account(bulk, done++);
+		for (; ran; ran--, done++) {
+			if (bulk->object->cache)
+				account_set(bulk, done);
+			else
+				account_push(bulk, done);
+		}
 	}
 	bulk->count = 0;
 	bulk->used = 0;
@@ -86,6 +142,9 @@ static void add_push(struct bulk *bulk, const struct entry *entry)
 	op->flags = entry->ttl_ns == KSHELF_FOREVER ? 0 : KSHELF_PUSH_TTL;
 	op->value = keep(bulk, entry->value);
 	op->len = entry->value.len;
+	op->key = entry->key.len ? keep(bulk, entry->key) : 0;
+	op->key_len = entry->key.len;
+	op->flags |= entry->key.len ? KSHELF_PUSH_KEY : entry->unique ? KSHELF_PUSH_UNIQUE : 0;
 	op->priority = entry->priority;
 	op->delay_ns = entry->delay_ns;
 	op->ttl_ns = entry->ttl_ns;
@@ -124,10 +183,32 @@ void bulk_add(struct bulk *bulk, const struct entry *entry, uint64_t line)
 		flush(bulk);
 }
 
-void bulk_close(struct bulk *bulk)
+int bulk_close(struct bulk *bulk)
 {
+	int status;
+
 	flush(bulk);
+	status = bulk->worse ? STATUS_NO_ROOM : STATUS_YES;
 	free(bulk);
+	return status;
+}
+
+const char *deadline_fault(const struct entry *entry)
+{
+	if (entry->delay_ns && entry->ttl_ns <= entry->delay_ns)
+		return "the TTL is no longer than the delay, so the entry would expire undelivered; both count from the push";
+	return NULL;
+}
+
+static void take_push(struct fields *fields, struct entry *entry)
+{
+	const char *fault;
+
+	take_queue_entry(fields, entry);
+	fault = entry->value.data ? deadline_fault(entry) :
+				    "the record of a job that is done has no value to push";
+	if (fault)
+		fields_fault(fields, "%s", fault);
 }
 
 static void add_json(struct bulk *bulk, struct bytes line, uint64_t number, struct entry entry)
@@ -138,7 +219,7 @@ static void add_json(struct bulk *bulk, struct bytes line, uint64_t number, stru
 	if (bulk->object->cache)
 		take_cache_entry(&fields, &entry, !given(bulk->args, OPT(TTL)));
 	else
-		take_queue_entry(&fields, &entry);
+		take_push(&fields, &entry);
 	if (fields_close(&fields)) {
 		flush(bulk);
 		stop(bulk, number, fields.fault, STATUS_ERROR);
@@ -162,8 +243,11 @@ void bulk_read(struct bulk *bulk, enum line_format format, const struct entry *d
 		/* The next read can block for long, as behind tail -f. */
 		flush(bulk);
 		fflush(NULL);
+		if (bulk->counts_due && !lines.at_eof && !lines.fault)
+			say_counts_when_due(bulk);
 	}
 	if (lines.fault)
 		stop(bulk, lines.number, lines.fault, STATUS_ERROR);
+	say_final_counts(bulk);
 	lines_close(&lines);
 }

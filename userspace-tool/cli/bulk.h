@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Stores entries in batches, and stops at the first that is refused. */
+/* Stores entries in batches. A refusal stops it, unless the entry was only worse than the rest. */
 #ifndef CLI_BULK_H
 #define CLI_BULK_H
 
@@ -14,12 +14,17 @@ struct bulk {
 	/* The caller can set these after bulk_open(). */
 	uint64_t wait_ns;
 	bool with_history;	/* a queue's entries keep their attempts and status, or stay dead */
-	void (*on_push)(const struct bulk *bulk, const struct kshelf_queue_reply *reply);
+	void (*on_push)(struct bulk *bulk, const struct kshelf_queue_reply *reply, uint64_t line);
+	struct report report;	/* for on_push() */
 	const struct args *args;
 
 	const struct object *object;
 	uint32_t own_tenant;
 	uint64_t stored;
+	uint64_t displaced;
+	uint64_t worse;		/* refused, while a better entry could still go in */
+	unsigned int worse_limit;
+	uint64_t counts_due;	/* when a loss has to be reported, or 0 if all have been */
 	size_t count;
 	size_t used;
 	uint64_t lines[KSHELF_MAX_BATCH];
@@ -37,9 +42,16 @@ struct bulk {
 struct bulk *bulk_open(const struct object *object);
 /* These exit on a refusal, and name @line unless it is 0. */
 void bulk_add(struct bulk *bulk, const struct entry *entry, uint64_t line);
-void bulk_close(struct bulk *bulk);
+/* Returns the exit status. */
+int bulk_close(struct bulk *bulk);
 
-/* Adds the records of standard input. What they do not say comes from @defaults. */
+/* NULL, or why @entry could never be delivered. */
+const char *deadline_fault(const struct entry *entry);
+
+/*
+ * Adds the records of standard input. What they do not say comes from @defaults. If any entry is
+ * displaced or refused, it ends with the counts.
+ */
 void bulk_read(struct bulk *bulk, enum line_format format, const struct entry *defaults);
 
 #endif

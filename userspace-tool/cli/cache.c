@@ -6,13 +6,12 @@
 #include "lines.h"
 #include "object.h"
 #include "output.h"
+#include "walk.h"
 
 struct kshelf_cache_op key_op(unsigned int code, const char *key)
 {
-	size_t len = strlen(key);
+	size_t len = checked_key(key).len;
 
-	if (!len || len > KSHELF_MAX_KEY)
-		die("a key has 1 to %d bytes, not %zu", KSHELF_MAX_KEY, len);
 	return (struct kshelf_cache_op){ .code = code, .key = KSHELF_PTR(key), .key_len = len };
 }
 
@@ -40,58 +39,61 @@ static int answer(const struct object *object, int error, unsigned int limit)
 	return STATUS_YES;
 }
 
+static void print_json(struct report *report, const char *key, const struct kshelf_cache_op *op,
+		       const struct kshelf_cache_reply *reply)
+{
+	record_begin(report);
+	put_text(report, "key", key);
+	put_u64(report, "version", reply->version);
+	if (op->code != KSHELF_CACHE_SET)
+		put_duration(report, "ttl", reply->ttl_ns);
+	if (op->code == KSHELF_CACHE_INCR)
+		put_s64(report, "sum", reply->sum);
+	record_end(report);
+}
+
+/* With --json, it also prints the reply. */
 static int run_one(const struct args *args, unsigned int rights, const struct kshelf_cache_op *op,
 		   struct kshelf_cache_reply *reply)
 {
-	struct object object = open_object(args->operands[0], KSHELF_CACHE, rights);
+	struct object object;
+	struct report report;
 	ssize_t ret;
 
+	json_report_open(&report, args);
+	object = open_object(args->operands[0], KSHELF_CACHE, rights);
 	*reply = (struct kshelf_cache_reply){ 0 };
 	ret = kshelf_cache_op_ex(object.cache, op, reply, NULL);
+	if (ret >= 0 && given(args, OPT(JSON)))
+		print_json(&report, args->operands[1], op, reply);
 	return answer(&object, ret < 0 ? (int)ret : 0, reply->outcome.limit);
-}
-
-static void print_json(const struct args *args, const struct kshelf_cache_op *op,
-		       const struct kshelf_cache_reply *reply)
-{
-	struct report report = json_report(stdout);
-
-	record_begin(&report);
-	put_text(&report, "key", args->operands[1]);
-	put_u64(&report, "version", reply->version);
-	if (op->code != KSHELF_CACHE_SET)
-		put_duration(&report, "ttl", reply->ttl_ns);
-	if (op->code == KSHELF_CACHE_INCR)
-		put_s64(&report, "sum", reply->sum);
-	record_end(&report);
 }
 
 static int cache_set(const struct args *args)
 {
 	struct kshelf_cache_op op = op_with_options(args, KSHELF_CACHE_SET, args->operands[1]);
 	struct kshelf_cache_reply reply;
+	bool from_stdin = given(args, OPT(STDIN)) || names_stdin(args, 2);
 	struct bytes value;
 
-	if (given(args, OPT(STDIN)) == (args->nr_operands == 3))
+	if (from_stdin == (args->nr_operands == 3 && !names_stdin(args, 2)))
 		usage_error(args->command, "give either a VALUE or --stdin");
-	value = given(args, OPT(STDIN)) ? read_value() : bytes_of(args->operands[2]);
+	value = from_stdin ? read_value() : bytes_of(args->operands[2]);
 	op.value = KSHELF_PTR(value.data);
 	op.len = value.len;
-	if (run_one(args, KSHELF_WRITE, &op, &reply))
-		return STATUS_NO;
-	if (given(args, OPT(JSON)))
-		print_json(args, &op, &reply);
-	return STATUS_YES;
+	return run_one(args, KSHELF_WRITE, &op, &reply);
 }
 
 const struct command cache_set_command = {
 	.group = "cache", .name = "set", .operands = "NAME KEY VALUE|--stdin --ttl D",
 	.summary = "Store a value",
+	.details = "A VALUE of - is --stdin, unless it follows --.",
 	.example = "kshelf cache set locks backup \"$$\" --ttl 10m --if-absent",
 	.run = cache_set, .min_operands = 2, .max_operands = 3,
 	.options = OPT(STDIN) | OPT(IF_ABSENT) | OPT(IF_PRESENT) | OPT(IF_VERSION) |
-		   OPT(KEEP_TTL) | OPT(JSON),
+		   OPT(KEEP_TTL) | RECORDS,
 	.required = OPT(TTL),
+	.columns = "key,version",
 };
 
 static int cache_touch(const struct args *args)
@@ -119,8 +121,8 @@ static int cache_ttl(const struct args *args)
 	if (run_one(args, KSHELF_READ, &op, &reply))
 		return STATUS_NO;
 	if (given(args, OPT(JSON)))
-		print_json(args, &op, &reply);
-	else if (reply.ttl_ns == KSHELF_FOREVER)
+		return STATUS_YES;
+	if (reply.ttl_ns == KSHELF_FOREVER)
 		puts("forever");
 	else
 		printf("%llu\n", reply.ttl_ns / KSHELF_SEC + !!(reply.ttl_ns % KSHELF_SEC));
@@ -132,7 +134,8 @@ const struct command cache_ttl_command = {
 	.summary = "Print the seconds that a key has left",
 	.example = "kshelf cache ttl locks backup",
 	.run = cache_ttl, .min_operands = 2, .max_operands = 2,
-	.options = OPT(JSON),
+	.options = RECORDS,
+	.columns = "key,version,ttl",
 };
 
 static int cache_incr(const struct args *args)
@@ -143,9 +146,7 @@ static int cache_incr(const struct args *args)
 	op.delta = (int64_t)value_or(args, OPT_BY, 1);
 	if (run_one(args, KSHELF_READ | KSHELF_WRITE, &op, &reply))
 		return STATUS_NO;
-	if (given(args, OPT(JSON)))
-		print_json(args, &op, &reply);
-	else
+	if (!given(args, OPT(JSON)))
 		printf("%lld\n", reply.sum);
 	return STATUS_YES;
 }
@@ -156,10 +157,11 @@ const struct command cache_incr_command = {
 	.details = "An absent key starts at 0, and only then does the TTL apply.",
 	.example = "[ \"$(kshelf cache incr limits \"$USER\" --ttl 1m)\" -le 100 ]",
 	.run = cache_incr, .min_operands = 2, .max_operands = 2,
-	.options = OPT(BY) | OPT(JSON), .required = OPT(TTL),
+	.options = OPT(BY) | RECORDS, .required = OPT(TTL),
+	.columns = "key,version,ttl,sum",
 };
 
-static void print_hit(const struct args *args, const char *key,
+static void print_hit(const struct args *args, struct report *report, const char *key,
 		      const struct kshelf_cache_reply *reply, const char *values)
 {
 	const struct entry entry = {
@@ -168,19 +170,18 @@ static void print_hit(const struct args *args, const char *key,
 		.version = reply->version,
 		.ttl_ns = reply->ttl_ns,
 	};
-	struct report report = json_report(stdout);
 
 	if (!given(args, OPT(JSON))) {
 		print_value(stdout, entry.value, value_ending(args, args->nr_operands > 2));
 		return;
 	}
-	record_begin(&report);
-	put_cache_entry(&report, &entry);
-	record_end(&report);
+	record_begin(report);
+	put_cache_entry(report, &entry);
+	record_end(report);
 }
 
 /* Runs @ops, one for each of @keys, as far as the buffer goes. Returns how many are done. */
-static size_t run_batch(const struct args *args, const struct object *object,
+static size_t run_batch(const struct args *args, const struct object *object, struct report *report,
 			const struct kshelf_cache_op *ops, char **keys, size_t count, int *status)
 {
 	static struct kshelf_cache_reply replies[KSHELF_MAX_BATCH];
@@ -196,7 +197,7 @@ static size_t run_batch(const struct args *args, const struct object *object,
 			return i;
 		if (answer(object, outcome->error, outcome->limit) == STATUS_YES) {
 			if (reading)
-				print_hit(args, keys[i], &replies[i], values);
+				print_hit(args, report, keys[i], &replies[i], values);
 			continue;
 		}
 		*status = STATUS_NO;
@@ -214,12 +215,14 @@ static int run_on_keys(const struct args *args, unsigned int code, unsigned int 
 	char **keys = args->operands + 1;
 	int status = STATUS_YES;
 	struct object object;
+	struct report report;
 
+	json_report_open(&report, args);
 	for (size_t i = 0; i < count; i++)
 		ops[i] = op_with_options(args, code, keys[i]);
 	object = open_object(args->operands[0], KSHELF_CACHE, rights);
 	for (size_t done = 0; done < count;)
-		done += run_batch(args, &object, ops + done, keys + done,
+		done += run_batch(args, &object, &report, ops + done, keys + done,
 				  least(count - done, KSHELF_MAX_BATCH), &status);
 	free(ops);
 	return status;
@@ -239,18 +242,54 @@ const struct command cache_get_command = {
 	.example = "kshelf cache get pages /index.html /about.html --json",
 	.run = cache_get, .min_operands = 2, .max_operands = INT_MAX,
 	.options = OPT(TTL) | VALUES,
+	.columns = "key,version,ttl,size,value",
 };
+
+struct sweep {
+	struct object object;
+	uint64_t deleted;
+};
+
+static void delete_entry(void *context, const struct entry *entry)
+{
+	struct sweep *sweep = context;
+	int ret = kshelf_cache_delete(sweep->object.cache, entry->key.data, entry->key.len);
+
+	if (answer(&sweep->object, ret, KSHELF_LIMIT_NONE) == STATUS_YES)
+		sweep->deleted++;
+}
+
+static int delete_by_prefix(const struct args *args)
+{
+	const struct kshelf_list walk = walk_with_prefix(args->text[OPT_PREFIX]);
+	struct sweep sweep = { 0 };
+
+	/* That is more often an unset variable than a wish. */
+	if (!walk.prefix_len)
+		die("--prefix is empty; 'kshelf cache flush' removes every key");
+	sweep.object = open_object(args->operands[0], KSHELF_CACHE, KSHELF_READ | KSHELF_WRITE);
+	walk_each(&sweep.object, walk, delete_entry, &sweep);
+	report_count(args, "deleted", sweep.deleted);
+	return sweep.deleted ? STATUS_YES : STATUS_NO;
+}
 
 static int cache_delete(const struct args *args)
 {
+	if (given(args, OPT(PREFIX)) == (args->nr_operands > 1))
+		usage_error(args->command, "give either a KEY or --prefix");
+	if (given(args, OPT(PREFIX)))
+		return delete_by_prefix(args);
+	if (given(args, OPT(JSON)))
+		usage_error(args->command, "--json goes with --prefix");
 	return run_on_keys(args, KSHELF_CACHE_DELETE, KSHELF_WRITE);
 }
 
 const struct command cache_delete_command = {
-	.group = "cache", .name = "delete", .operands = "NAME KEY...",
+	.group = "cache", .name = "delete", .operands = "NAME KEY...|--prefix P",
 	.summary = "Remove keys",
-	.details = "The status is 1 if any was absent.",
-	.example = "kshelf cache delete pages /index.html",
-	.run = cache_delete, .min_operands = 2, .max_operands = INT_MAX,
-	.options = OPT(IF_VERSION),
+	.details = "The status is 1 if any KEY was absent, or if no key had the prefix.",
+	.example = "kshelf cache delete pages --prefix /blog/",
+	.run = cache_delete, .min_operands = 1, .max_operands = INT_MAX,
+	.options = OPT(IF_VERSION) | OPT(PREFIX) | OPT(JSON),
+	.option_help[OPT_JSON] = "with --prefix, print how many were removed",
 };

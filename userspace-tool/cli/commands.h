@@ -9,8 +9,9 @@
 
 #define SETTINGS	(OPT(CAPACITY) | OPT(WHEN_FULL) | OPT(MAX_BYTES) | OPT(MODE) | OPT(GROUP))
 #define CREATION	(SETTINGS | OPT(OWNER) | OPT(EXCLUSIVE))
-#define VALUES		(OPT(NULL) | OPT(JSON))
-#define TABLE		(OPT(OUTPUT) | OPT(NOHEADINGS) | OPT(JSON))
+#define RECORDS		(OPT(OUTPUT) | OPT(JSON))
+#define VALUES		(RECORDS | OPT(NULL))
+#define TABLE		(RECORDS | OPT(NOHEADINGS))
 
 /* In the order of --help, and ending with NULL. */
 extern const struct command *const commands[];
@@ -20,11 +21,15 @@ extern const struct command queue_push_command;
 extern const struct command queue_pop_command;
 extern const struct command queue_peek_command;
 extern const struct command queue_work_command;
+extern const struct command queue_status_command;
+extern const struct command queue_wait_command;
 extern const struct command queue_list_command;
 extern const struct command queue_cancel_command;
 extern const struct command queue_reprioritize_command;
 extern const struct command queue_retry_command;
 extern const struct command queue_quota_command;
+extern const struct command queue_pause_command;
+extern const struct command queue_resume_command;
 extern const struct command queue_seal_command;
 extern const struct command queue_unseal_command;
 extern const struct command queue_flush_command;

@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "entry.h"
 
+struct bytes checked_key(const char *text)
+{
+	struct bytes key = bytes_of(text);
+
+	if (!key.len || key.len > KSHELF_MAX_KEY)
+		die("a key has 1 to %d bytes, not %zu", KSHELF_MAX_KEY, key.len);
+	return key;
+}
+
 void entries_add(struct entries *entries, const struct entry *entry)
 {
 	struct entry *copy;
@@ -45,7 +54,7 @@ void put_note(struct report *report, const struct entry *entry)
 		put_bool(report, "result_lost", true);
 }
 
-void put_queue_entry(struct report *report, const struct entry *entry)
+void put_progress(struct report *report, const struct entry *entry)
 {
 	put_u64(report, "id", entry->id);
 	put_s64(report, "priority", entry->priority);
@@ -55,6 +64,11 @@ void put_queue_entry(struct report *report, const struct entry *entry)
 	put_s64(report, "status", entry->status);
 	if (entry->failure)
 		put_text(report, "failure", failure_name(entry->failure));
+}
+
+void put_queue_entry(struct report *report, const struct entry *entry)
+{
+	put_progress(report, entry);
 	if (entry->pid)
 		put_s64(report, "pid", entry->pid);
 	put_times(report, entry);

@@ -43,12 +43,16 @@ struct entries {
 	size_t count;
 };
 
+/* A key from the command line. Dies if it is empty or too long. */
+struct bytes checked_key(const char *text);
+
 /* Copies the key, the value and the note too. */
 void entries_add(struct entries *entries, const struct entry *entry);
 void entries_free(struct entries *entries);
 
 void put_queue_entry(struct report *report, const struct entry *entry);
-/* Of those fields, only the result or the reason. */
+/* Parts of those fields: from the id to the failure, and the result or the reason. */
+void put_progress(struct report *report, const struct entry *entry);
 void put_note(struct report *report, const struct entry *entry);
 void put_cache_entry(struct report *report, const struct entry *entry);
 

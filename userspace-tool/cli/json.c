@@ -166,6 +166,28 @@ static int on_close(void *context)
 	return 1;
 }
 
+/* yajl does not check what it allocates. */
+static void *reallocate(void *context, void *old, size_t size)
+{
+	return must(realloc(old, size));
+}
+
+static void *allocate(void *context, size_t size)
+{
+	return must(malloc(size));
+}
+
+static void deallocate(void *context, void *memory)
+{
+	free(memory);
+}
+
+static yajl_alloc_funcs allocator = {
+	.malloc = allocate,
+	.realloc = reallocate,
+	.free = deallocate,
+};
+
 static const yajl_callbacks callbacks = {
 	.yajl_null = on_null,
 	.yajl_boolean = on_boolean,
@@ -189,7 +211,7 @@ static char *describe_fault(const struct parse *parse, yajl_status status)
 		return text_of("the object is cut short, or spans lines; each must be on one");
 	if (status == yajl_status_ok)
 		return text_of("not a JSON object");
-	error = must(yajl_get_error(parse->yajl, 0, NULL, 0));
+	error = (char *)yajl_get_error(parse->yajl, 0, NULL, 0);
 	fault = text_of("not valid JSON: %.*s, near byte %zu",
 			(int)strcspn(error, ".\n"), error, column);
 	yajl_free_error(parse->yajl, (unsigned char *)error);
@@ -212,7 +234,7 @@ char *json_parse(struct json_object *object, struct bytes line)
 			       surrogate);
 
 	parse.unused = object->storage;
-	parse.yajl = must(yajl_alloc(&callbacks, NULL, &parse));
+	parse.yajl = yajl_alloc(&callbacks, &allocator, &parse);
 	status = yajl_parse(parse.yajl, (const unsigned char *)line.data, line.len);
 	if (!parse.end)
 		fault = describe_fault(&parse, status);
@@ -235,7 +257,7 @@ void json_write_string(FILE *to, struct bytes text)
 	const unsigned char *quoted;
 	size_t len;
 
-	generator = generator ?: must(yajl_gen_alloc(NULL));
+	generator = generator ?: yajl_gen_alloc(&allocator);
 	yajl_gen_string(generator, (const unsigned char *)(text.len ? text.data : ""), text.len);
 	yajl_gen_get_buf(generator, &quoted, &len);
 	fwrite_unlocked(quoted, 1, len, to);

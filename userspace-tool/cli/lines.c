@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "json.h"
 #include "lines.h"
 
 #define READ_SIZE	((size_t)128 * 1024)
@@ -50,10 +51,49 @@ void lines_close(struct lines *lines)
 	free(lines->buffer);
 }
 
-static const char *too_long(const struct lines *lines)
+static bool starts_with(struct bytes line, const char *prefix)
 {
-	return lines->format == JSON_LINES ? "the line is too long: the limit is 8 MiB" :
-					     "the value is too long: the limit is 1 MiB";
+	return line.len >= strlen(prefix) && !memcmp(line.data, prefix, strlen(prefix));
+}
+
+static void trim(struct bytes *line)
+{
+	if (starts_with(*line, BYTE_ORDER_MARK)) {
+		line->data += strlen(BYTE_ORDER_MARK);
+		line->len -= strlen(BYTE_ORDER_MARK);
+	}
+	if (line->len && line->data[line->len - 1] == '\r')
+		line->len--;
+}
+
+/* Input that would otherwise be taken for something that it is not. */
+static const char *text_fault(const struct lines *lines, struct bytes line)
+{
+	if (lines->number == 1 && (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff")))
+		return "the input is UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'";
+	if (memchr(line.data, '\0', line.len))
+		return lines->format == TEXT_LINES ?
+			       "a NUL byte, so this is not text; -z takes NUL-ended values" :
+			       "a NUL byte, so this is not UTF-8 text";
+	if (memchr(line.data, '\r', line.len))
+		return "a CR within the line; if lines end with CR alone, convert them with: tr '\\r' '\\n'";
+	return NULL;
+}
+
+/* Trims @line, which can be only the start of one that is too long. Returns its fault, or NULL. */
+static const char *check_line(const struct lines *lines, struct bytes *line)
+{
+	const char *fault = NULL;
+
+	if (lines->format != NUL_ENDED) {
+		trim(line);
+		fault = text_fault(lines, *line);
+	}
+	if (fault || line->len <= lines->max_len)
+		return fault;
+	if (lines->format != JSON_LINES)
+		return "the value is too long: the limit is 1 MiB";
+	return *line->data == '[' ? JSON_ARRAY_FAULT : "the line is too long: the limit is 8 MiB";
 }
 
 bool lines_read(struct lines *lines)
@@ -64,8 +104,10 @@ bool lines_read(struct lines *lines)
 	if (lines->at_eof || lines->fault)
 		return false;
 	if (kept > lines->max_len + MAX_TRIMMED) {
-		lines->fault = too_long(lines);
+		struct bytes start = { lines->buffer + lines->start, kept };
+
 		lines->number++;
+		lines->fault = check_line(lines, &start);
 		return false;
 	}
 	if (lines->start)
@@ -104,49 +146,11 @@ static bool split(struct lines *lines, struct bytes *line)
 	return true;
 }
 
-static bool starts_with(struct bytes line, const char *prefix)
-{
-	return line.len >= strlen(prefix) && !memcmp(line.data, prefix, strlen(prefix));
-}
-
-static void trim(struct bytes *line)
-{
-	if (starts_with(*line, BYTE_ORDER_MARK)) {
-		line->data += strlen(BYTE_ORDER_MARK);
-		line->len -= strlen(BYTE_ORDER_MARK);
-	}
-	if (line->len && line->data[line->len - 1] == '\r')
-		line->len--;
-}
-
-/* Input that would otherwise be taken for something that it is not. */
-static const char *text_fault(const struct lines *lines, struct bytes line)
-{
-	bool first = lines->number == 1;
-
-	if (first && (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff")))
-		return "the input is UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'";
-	if (memchr(line.data, '\0', line.len))
-		return lines->format == TEXT_LINES ?
-			       "a NUL byte, so this is not text; -z takes NUL-ended values" :
-			       "a NUL byte, so this is not UTF-8 text";
-	if (first && lines->at_eof && memchr(line.data, '\r', line.len))
-		return "lines end with CR alone; convert them with: tr '\\r' '\\n'";
-	return NULL;
-}
-
 bool lines_next(struct lines *lines, struct bytes *line)
 {
-	bool exact = lines->format == NUL_ENDED;
-
 	while (!lines->fault && split(lines, line)) {
-		if (!exact) {
-			trim(line);
-			lines->fault = text_fault(lines, *line);
-		}
-		if (line->len > lines->max_len)
-			lines->fault = too_long(lines);
-		if (!lines->fault && (exact || !is_blank(*line)))
+		lines->fault = check_line(lines, line);
+		if (!lines->fault && (lines->format == NUL_ENDED || !is_blank(*line)))
 			return true;
 	}
 	return false;

@@ -3,74 +3,130 @@
 #include "commands.h"
 #include "walk.h"
 
-static struct entries find_entries(const struct args *args, unsigned int kind,
-				   const struct report *report)
-{
-	struct object object = open_object(args->operands[0], kind, KSHELF_READ);
-	const char *prefix = args->text[OPT_PREFIX] ?: "";
-	const struct kshelf_list walk = {
-		.flags = report_shows(report, "value") ? KSHELF_LIST_VALUES : 0,
-		.states = args->value[OPT_STATE],
-		.prefix = *prefix ? KSHELF_PTR(prefix) : 0,
-		.prefix_len = strlen(prefix),
-	};
+#define STATE(name)	(1U << KSHELF_##name)
+#define UNDONE		(STATE(EXPIRED) | STATE(DISPLACED) | STATE(CANCELLED) | STATE(FLUSHED))
 
-	return walk_entries(&object, walk);
+struct listing {
+	const struct args *args;
+	struct report report;
+	struct entries entries;
+};
+
+static void collect(void *context, const struct entry *entry)
+{
+	struct listing *listing = context;
+
+	if (value_or(listing->args, OPT_TENANT, entry->tenant) == entry->tenant)
+		entries_add(&listing->entries, entry);
+}
+
+static void print_sorted(struct listing *listing, comparison_fn_t compare,
+			 void (*put)(struct report *, const struct entry *))
+{
+	struct entries *entries = &listing->entries;
+
+	if (entries->count)
+		qsort(entries->all, entries->count, sizeof(*entries->all), compare);
+	for (size_t i = 0; i < entries->count; i++) {
+		record_begin(&listing->report);
+		put(&listing->report, &entries->all[i]);
+		record_end(&listing->report);
+	}
+	entries_free(entries);
+	report_close(&listing->report);
+}
+
+/* Records come in the order of their pushes, so that pushing them again keeps it. */
+static int by_state_and_turn(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	if (a->state != b->state)
+		return COMPARE(a->state, b->state);
+	if (has_ended(a->state))
+		return COMPARE(a->id, b->id);
+	return COMPARE(a->priority, b->priority) ?: COMPARE(a->round, b->round) ?:
+	       COMPARE(a->sequence, b->sequence);
+}
+
+/* They depend on what was asked for, and never on what is found. */
+static char *queue_columns(unsigned int states)
+{
+	bool failed = states & (STATE(DEAD) | UNDONE);
+
+	return text_of("id,priority,state,tenant,attempts,status%s%s,age%s%s%s%s",
+		       failed ? ",failure" : "",
+		       !states || (states & STATE(RESERVED)) ? ",pid" : "",
+		       states & (STATE(DONE) | UNDONE) ? ",ended" : "",
+		       states == STATE(DONE) ? "" : ",value",
+		       states & STATE(DONE) ? ",result" : "", failed ? ",reason" : "");
+}
+
+static bool shows_bytes(const struct report *report)
+{
+	return report_shows(report, "value") || report_shows(report, "key") ||
+	       report_shows(report, "result") || report_shows(report, "reason");
 }
 
 static int queue_list(const struct args *args)
 {
-	struct entries entries;
-	struct report report;
+	struct kshelf_list walk = { .states = args->value[OPT_STATE] };
+	char *columns = queue_columns(walk.states);
+	struct listing listing = { .args = args };
+	struct object object;
 
-	report_open(&report, args, "id,priority,state,tenant,attempts,status,age,value");
-	entries = find_entries(args, KSHELF_QUEUE, &report);
-	for (unsigned int state = KSHELF_READY; state <= KSHELF_DEAD; state++) {
-		for (size_t i = 0; i < entries.count; i++) {
-			if (entries.all[i].state != state)
-				continue;
-			record_begin(&report);
-			put_queue_entry(&report, &entries.all[i]);
-			record_end(&report);
-		}
-	}
-	entries_free(&entries);
-	report_close(&report);
+	report_open(&listing.report, args, given(args, OPT(NULL)) ? "value" : columns);
+	walk.flags = shows_bytes(&listing.report) ? KSHELF_LIST_VALUES : 0;
+	object = open_object(args->operands[0], KSHELF_QUEUE, KSHELF_READ);
+	walk_each(&object, walk, collect, &listing);
+	print_sorted(&listing, by_state_and_turn, put_queue_entry);
+	free(columns);
 	return STATUS_YES;
 }
 
 const struct command queue_list_command = {
 	.group = "queue", .name = "list", .operands = "NAME",
 	.summary = "List entries by state, in the order of delivery",
-	.example = "kshelf queue list jobs --state dead -o ID,STATUS,VALUE",
+	.details = "The states are ready, delayed, reserved and dead. The records of entries\n"
+		   "that have ended are listed only when --state names them: done, expired,\n"
+		   "displaced, cancelled, flushed, or all. 'push --jsonl' takes what --json prints.",
+	.example = "kshelf queue list jobs --state dead -o ID,VALUE,REASON",
 	.run = queue_list, .min_operands = 1, .max_operands = 1,
-	.options = OPT(STATE) | TABLE,
-	.columns = "id,priority,state,tenant,attempts,status,age,"
-		   "delay,lease,ttl,size,value",
+	.options = OPT(STATE) | OPT(TENANT) | OPT(NULL) | TABLE,
+	.option_help[OPT_TENANT] = "only the entries of this number or user",
+	.option_help[OPT_NULL] = "print exact values, or the columns of -o, each with a NUL",
+	.columns = "id,priority,state,tenant,attempts,status,failure,pid,age,delay,lease,ended,"
+		   "ttl,key,unique,size,value,reason,result,result_lost",
 };
+
+static int by_key(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	return memcmp(a->key.data, b->key.data, least(a->key.len, b->key.len)) ?:
+	       COMPARE(a->key.len, b->key.len);
+}
 
 static int cache_list(const struct args *args)
 {
-	struct entries entries;
-	struct report report;
+	struct kshelf_list walk = walk_with_prefix(args->text[OPT_PREFIX] ?: "");
+	struct listing listing = { .args = args };
+	struct object object;
 
-	report_open(&report, args, "key,ttl,size,value");
-	entries = find_entries(args, KSHELF_CACHE, &report);
-	for (size_t i = 0; i < entries.count; i++) {
-		record_begin(&report);
-		put_cache_entry(&report, &entries.all[i]);
-		record_end(&report);
-	}
-	entries_free(&entries);
-	report_close(&report);
+	report_open(&listing.report, args, given(args, OPT(NULL)) ? "key" : "key,ttl,size,value");
+	walk.flags = report_shows(&listing.report, "value") ? KSHELF_LIST_VALUES : 0;
+	object = open_object(args->operands[0], KSHELF_CACHE, KSHELF_READ);
+	walk_each(&object, walk, collect, &listing);
+	print_sorted(&listing, by_key, put_cache_entry);
 	return STATUS_YES;
 }
 
 const struct command cache_list_command = {
 	.group = "cache", .name = "list", .operands = "NAME",
 	.summary = "List entries by key",
-	.example = "kshelf cache list pages --prefix /blog/ -n -o KEY",
+	.example = "kshelf cache list pages --prefix /blog/ -z | xargs -0r kshelf cache get pages --",
 	.run = cache_list, .min_operands = 1, .max_operands = 1,
-	.options = OPT(PREFIX) | TABLE,
+	.options = OPT(PREFIX) | OPT(NULL) | TABLE,
+	.option_help[OPT_NULL] = "print exact keys, or the columns of -o, each with a NUL",
 	.columns = "key,version,ttl,size,value",
 };

@@ -29,7 +29,7 @@ static void print_overview(FILE *to, const char *group)
 	if (group && !strcmp(group, "cache"))
 		fputs("  kshelf cache create c && kshelf cache set c key value --ttl 1m\n", to);
 	else
-		fputs("  kshelf queue create q --capacity 10 && kshelf queue push q hello\n", to);
+		fputs("  kshelf queue create q && kshelf queue push q hello\n", to);
 }
 
 static void print_columns(const char *columns)

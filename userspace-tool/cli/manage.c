@@ -4,32 +4,58 @@
 #include "object.h"
 #include "report.h"
 
+static uint32_t fields_of(const struct args *args)
+{
+	static const uint32_t fields[NR_OPTIONS] = {
+		[OPT_CAPACITY] = KSHELF_SET_CAPACITY,
+		[OPT_MAX_BYTES] = KSHELF_SET_MAX_BYTES,
+		[OPT_WHEN_FULL] = KSHELF_SET_WHEN_FULL,
+		[OPT_MAX_ATTEMPTS] = KSHELF_SET_MAX_ATTEMPTS,
+		[OPT_MODE] = KSHELF_SET_MODE,
+		[OPT_GROUP] = KSHELF_SET_GROUP,
+		[OPT_KEEP] = KSHELF_SET_KEEP,
+		[OPT_AGEING] = KSHELF_SET_AGEING,
+		[OPT_FAIR] = KSHELF_SET_FAIR,
+		[OPT_PERSIST] = KSHELF_SET_PERSIST,
+		[OPT_NO_PERSIST] = KSHELF_SET_PERSIST,
+	};
+	uint32_t all = 0;
+
+	for (int id = 0; id < NR_OPTIONS; id++) {
+		if (given(args, 1ULL << id))
+			all |= fields[id];
+	}
+	return all;
+}
+
 static struct kshelf_config settings_of(const struct args *args, unsigned int kind)
 {
 	const char *policy = args->text[OPT_WHEN_FULL], *fault;
 	struct kshelf_config config = {
-		.fields = (given(args, OPT(CAPACITY)) ? KSHELF_SET_CAPACITY : 0) |
-			  (given(args, OPT(MAX_BYTES)) ? KSHELF_SET_MAX_BYTES : 0) |
-			  (given(args, OPT(WHEN_FULL)) ? KSHELF_SET_WHEN_FULL : 0) |
-			  (given(args, OPT(MAX_ATTEMPTS)) ? KSHELF_SET_MAX_ATTEMPTS : 0) |
-			  (given(args, OPT(MODE)) ? KSHELF_SET_MODE : 0) |
-			  (given(args, OPT(GROUP)) ? KSHELF_SET_GROUP : 0),
+		.fields = fields_of(args),
 		.capacity = args->value[OPT_CAPACITY],
 		.max_bytes = args->value[OPT_MAX_BYTES],
 		.max_attempts = args->value[OPT_MAX_ATTEMPTS],
 		.mode = args->value[OPT_MODE],
 		.group = args->value[OPT_GROUP],
+		.keep_ns = args->value[OPT_KEEP],
+		.ageing_ns = args->value[OPT_AGEING],
+		.fair = given(args, OPT(FAIR)),
+		.persist = given(args, OPT(PERSIST)),
 	};
 
 	fault = policy ? parse_policy(policy, kind, &config.when_full) : NULL;
 	if (fault)
 		die("--when-full: '%s' %s", policy, fault);
-	if (kind != KSHELF_QUEUE && given(args, OPT(MAX_ATTEMPTS)))
-		die("--max-attempts is for queues");
+	if (kind == KSHELF_CACHE && given(args, OPT(MAX_ATTEMPTS) | OPT(KEEP)))
+		die("--max-attempts and --keep are for queues");
+	if (kind == KSHELF_QUEUE && (config.fields & KSHELF_SET_PERSIST))
+		die("--persist and --no-persist are for caches; kshelf.service saves every queue");
 	return config;
 }
 
-static bool differs(const struct kshelf_config *asked, const struct kshelf_config *real)
+/* Those of the KSHELF_SET_* that were asked for and are not so. */
+static uint32_t differences(const struct kshelf_config *asked, const struct kshelf_config *real)
 {
 	return asked->fields & ((asked->capacity != real->capacity ? KSHELF_SET_CAPACITY : 0) |
 				(asked->max_bytes != real->max_bytes ? KSHELF_SET_MAX_BYTES : 0) |
@@ -37,7 +63,24 @@ static bool differs(const struct kshelf_config *asked, const struct kshelf_confi
 				(asked->max_attempts != real->max_attempts ?
 					 KSHELF_SET_MAX_ATTEMPTS : 0) |
 				(asked->mode != real->mode ? KSHELF_SET_MODE : 0) |
-				(asked->group != real->group ? KSHELF_SET_GROUP : 0));
+				(asked->group != real->group ? KSHELF_SET_GROUP : 0) |
+				(asked->keep_ns != real->keep_ns ? KSHELF_SET_KEEP : 0) |
+				(asked->ageing_ns != real->ageing_ns ? KSHELF_SET_AGEING : 0) |
+				(asked->fair != real->fair ? KSHELF_SET_FAIR : 0) |
+				(asked->persist != real->persist ? KSHELF_SET_PERSIST : 0));
+}
+
+static void compare_settings(const struct object *object, const struct kshelf_config *asked)
+{
+	const struct kshelf_description real = describe(object);
+	uint32_t other = differences(asked, &real.config);
+
+	if (other & (KSHELF_SET_FAIR | KSHELF_SET_AGEING))
+		say("%s: it exists with other settings, which stay; only a new queue takes --fair and --ageing",
+		    label(object));
+	else if (other)
+		say("%s: it exists with other settings, which stay; 'kshelf config' changes them",
+		    label(object));
 }
 
 static int create(const struct args *args, unsigned int kind)
@@ -50,7 +93,6 @@ static int create(const struct args *args, unsigned int kind)
 	};
 	const struct kshelf_config asked = request.config;
 	const char *name = args->operands[0];
-	struct kshelf_description real;
 	struct object object;
 	int ret;
 
@@ -62,10 +104,8 @@ static int create(const struct args *args, unsigned int kind)
 	ret = try_open(&object, name, &request);
 	if (ret)
 		open_failure(&object, &request, ret);
-	real = describe(&object);
-	if (!request.created && differs(&asked, &real.config))
-		say("%s: it exists with other settings, which stay; 'kshelf config' changes them",
-		    label(&object));
+	if (!request.created)
+		compare_settings(&object, &asked);
 	return STATUS_YES;
 }
 
@@ -75,11 +115,16 @@ static int queue_create(const struct args *args)
 }
 
 const struct command queue_create_command = {
-	.group = "queue", .name = "create", .operands = "NAME --capacity N",
+	.group = "queue", .name = "create", .operands = "NAME",
 	.summary = "Create a queue, unless it exists",
-	.example = "kshelf queue create jobs --capacity 1000 --when-full reject",
+	.details = "Without --capacity it never drops what it has accepted. When it is full:\n"
+		   "  keep-best  displaces the worst at its capacity, and refuses at max-bytes\n"
+		   "  replace    displaces the worst at either\n"
+		   "  reject     refuses at either",
+	.example = "kshelf queue create jobs --fair --keep 1d",
 	.run = queue_create, .min_operands = 1, .max_operands = 1,
-	.options = CREATION | OPT(MAX_ATTEMPTS), .required = OPT(CAPACITY),
+	.options = CREATION | OPT(MAX_ATTEMPTS) | OPT(KEEP) | OPT(FAIR) | OPT(AGEING),
+	.option_help[OPT_WHEN_FULL] = "keep-best (the default), replace or reject",
 };
 
 static int cache_create(const struct args *args)
@@ -92,7 +137,8 @@ const struct command cache_create_command = {
 	.summary = "Create a cache, unless it exists",
 	.example = "kshelf cache create pages --max-bytes 256MiB",
 	.run = cache_create, .min_operands = 1, .max_operands = 1,
-	.options = CREATION,
+	.options = CREATION | OPT(PERSIST),
+	.option_help[OPT_WHEN_FULL] = "evict (the default) or reject",
 };
 
 static int configure_object(const struct args *args)
@@ -119,10 +165,11 @@ static int configure_object(const struct args *args)
 
 const struct command configure_object_command = {
 	.name = "config", .operands = "NAME OPTION...",
-	.summary = "Change an object's limits, mode or group",
+	.summary = "Change an object's settings",
+	.details = "A queue's --fair and --ageing are fixed when it is created.",
 	.example = "kshelf config jobs --capacity 5000 --group staff --mode 660",
 	.run = configure_object, .min_operands = 1, .max_operands = 1,
-	.options = SETTINGS | OPT(MAX_ATTEMPTS),
+	.options = SETTINGS | OPT(MAX_ATTEMPTS) | OPT(KEEP) | OPT(PERSIST) | OPT(NO_PERSIST),
 };
 
 static int flush(const struct args *args, unsigned int kind)

@@ -81,29 +81,73 @@ char *explain_general(int error)
 	if (error == -ENOEXEC)
 		return explain_denied_device();
 	if (error == -ENOMEM)
-		return text_of("the kernel or this process's cgroup is out of memory");
+		return text_of("the kernel or a cgroup is out of memory");
 	return text_of("%c%s", tolower(*meaning), meaning + 1);
+}
+
+static char *explain_budget(unsigned int limit)
+{
+	bool shared = limit == KSHELF_LIMIT_TOTAL_BYTES || limit == KSHELF_LIMIT_TOTAL_OBJECTS;
+	const char *name = kshelf_limit_name(limit);
+
+	return text_of("the budget %s, %s, is used up; remove objects, have root raise /sys/module/kshelf/parameters/%s, or create it with CAP_SYS_RESOURCE, which is exempt",
+		       name, shared ? "which all users share" : "of its owner", name);
+}
+
+/* Dead entries never leave by themselves, so waiting for room would not help. */
+static char *explain_dead(const struct object *object)
+{
+	struct kshelf_queue_stats stats;
+
+	if (!object->queue || kshelf_queue_stats(object->queue, &stats) || !stats.dead)
+		return text_of("; ");
+	return text_of(", and %llu of its %llu entries %s dead; run 'kshelf queue retry %s --all' or 'kshelf queue flush %s --dead', or ",
+		       stats.dead, stats.entries, stats.dead == 1 ? "is" : "are", object->name,
+		       object->name);
+}
+
+static char *explain_full(const struct object *object, int error, unsigned int limit)
+{
+	bool by_count = limit == KSHELF_LIMIT_CAPACITY;
+	struct kshelf_description now;
+	char *dead, *text;
+
+	if (!object->handle || kshelf_describe(object->handle, &now))
+		return explain_general(error);
+	dead = error == -ENOSPC ? explain_dead(object) : text_of("; ");
+	text = text_of("%s: its %s is %llu%sraise it with 'kshelf config %s %s'",
+		       error == -EMSGSIZE ? "the value is too large" : "full",
+		       kshelf_limit_name(limit),
+		       by_count ? now.config.capacity : now.config.max_bytes, dead, object->name,
+		       by_count ? "--capacity N" : "--max-bytes SIZE");
+	free(dead);
+	return text;
 }
 
 static char *explain_limit(const struct object *object, int error, unsigned int limit)
 {
-	const char *name = kshelf_limit_name(limit);
-	const char *cause = error == -EMSGSIZE ? "the value is too large" : "full";
-	struct kshelf_description now;
-
-	if (error == -EDQUOT)
+	switch (limit) {
+	case KSHELF_LIMIT_CAPACITY:
+	case KSHELF_LIMIT_MAX_BYTES:
+		return explain_full(object, error, limit);
+	case KSHELF_LIMIT_QUOTA_ENTRIES:
+	case KSHELF_LIMIT_QUOTA_BYTES:
 		return text_of("the tenant is at its quota (%s); wait, or raise it with 'kshelf queue quota'",
-			       name);
-	if (error == -ENOBUFS)
-		return text_of("the module's budget %s is used up; remove objects, or have root raise /sys/module/kshelf/parameters/%s",
-			       name, name);
-	if (!object->handle || kshelf_describe(object->handle, &now))
+			       kshelf_limit_name(limit));
+	case KSHELF_LIMIT_USER_BYTES:
+	case KSHELF_LIMIT_TOTAL_BYTES:
+	case KSHELF_LIMIT_USER_OBJECTS:
+	case KSHELF_LIMIT_TOTAL_OBJECTS:
+		return explain_budget(limit);
+	case KSHELF_LIMIT_CLAIMS:
+		return text_of("a handle holds at most %d claims", KSHELF_MAX_CLAIMS);
+	case KSHELF_LIMIT_CGROUP:
+		return text_of("the cgroup of its creator, which pays for it, is at its memory limit; free memory there, or raise its memory.max (MemoryMax= in systemd)");
+	case KSHELF_LIMIT_MEMORY:
+		return text_of("the machine is out of memory; free some, or lower the --max-bytes of caches");
+	default:
 		return explain_general(error);
-	if (limit == KSHELF_LIMIT_CAPACITY)
-		return text_of("%s: its capacity is %llu; raise it with 'kshelf config %s --capacity N'",
-			       cause, now.config.capacity, object->name);
-	return text_of("%s: its %s is %llu; raise it with 'kshelf config %s --max-bytes SIZE'",
-		       cause, name, now.config.max_bytes, object->name);
+	}
 }
 
 char *explain(const struct object *object, int error, unsigned int limit)
@@ -130,7 +174,8 @@ char *explain(const struct object *object, int error, unsigned int limit)
 
 int status_of(int error)
 {
-	bool no_room = error == -ENOSPC || error == -EDQUOT || error == -ENOBUFS;
+	bool no_room = error == -ENOSPC || error == -EDQUOT || error == -ENOBUFS ||
+		       error == -ENOMEM;
 
 	return no_room && failure_status == STATUS_ERROR ? STATUS_NO_ROOM : failure_status;
 }

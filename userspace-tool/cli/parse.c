@@ -235,6 +235,9 @@ const char *parse_state(const char *text, uint64_t *result)
 
 const char *parse_states(const char *text, uint64_t *result)
 {
+	*result = (1U << ARRAY_SIZE(state_names)) - 1;
+	if (!strcmp(text, "all"))
+		return NULL;
 	*result = 0;
 	do {
 		size_t len = strcspn(text, ",");

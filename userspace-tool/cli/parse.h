@@ -25,7 +25,7 @@ parser parse_mode;
 parser parse_user;		/* a login name or a number */
 parser parse_group;
 parser parse_state;		/* enum kshelf_state */
-parser parse_states;		/* a list of them, as a mask */
+parser parse_states;		/* a list of them or "all", as a mask */
 parser parse_failure;		/* enum kshelf_failure */
 
 const char *state_name(unsigned int state);

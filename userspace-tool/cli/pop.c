@@ -14,10 +14,12 @@
 #define LEASE_NS	(KSHELF_SEC * 86400 * 365)
 /* Other consumers cannot have what is held here while a write blocks. */
 #define MAX_HELD	256
+#define POP_COLUMNS	"id,priority,tenant,attempts,value"
 
 struct popper {
 	const struct args *args;
 	struct object object;
+	struct report report;
 	int ending;
 	size_t held;
 	struct kshelf_queue_op ops[MAX_HELD];
@@ -31,6 +33,7 @@ static struct popper *open_popper(const struct args *args)
 	static struct popper popper;
 
 	popper.args = args;
+	json_report_open(&popper.report, args);
 	popper.object = open_object(args->operands[0], KSHELF_QUEUE, KSHELF_READ);
 	popper.ending = value_ending(args, given(args, OPT(COUNT) | OPT(ALL)));
 	return &popper;
@@ -41,24 +44,23 @@ static bool means_empty(ssize_t error)
 	return error == -EAGAIN || error == -ETIMEDOUT || error == -EPIPE;
 }
 
-static void print_entry(const struct popper *popper, const struct kshelf_queue_reply *reply,
-			FILE *to)
+static void print_entry(struct popper *popper, const struct kshelf_queue_reply *reply, FILE *to)
 {
 	struct bytes value = { popper->values + reply->outcome.offset, reply->outcome.len };
-	struct report report;
+	struct report *report = &popper->report;
 
 	if (!given(popper->args, OPT(JSON))) {
 		print_value(to, value, popper->ending);
 		return;
 	}
-	report = json_report(to);
-	record_begin(&report);
-	put_u64(&report, "id", reply->id);
-	put_s64(&report, "priority", reply->priority);
-	put_u64(&report, "tenant", reply->tenant);
-	put_u64(&report, "attempts", reply->attempts);
-	put_bytes(&report, "value", value);
-	record_end(&report);
+	report->json = to;
+	record_begin(report);
+	put_u64(report, "id", reply->id);
+	put_s64(report, "priority", reply->priority);
+	put_u64(report, "tenant", reply->tenant);
+	put_u64(report, "attempts", reply->attempts);
+	put_bytes(report, "value", value);
+	record_end(report);
 }
 
 /* Returns false if nothing is ready. */
@@ -152,6 +154,7 @@ const struct command queue_pop_command = {
 	.example = "kshelf queue pop jobs --wait 5s",
 	.run = queue_pop, .min_operands = 1, .max_operands = 1,
 	.options = OPT(WAIT) | OPT(COUNT) | OPT(ALL) | VALUES,
+	.columns = POP_COLUMNS,
 };
 
 static int queue_peek(const struct args *args)
@@ -178,4 +181,5 @@ const struct command queue_peek_command = {
 	.example = "kshelf queue peek jobs --json",
 	.run = queue_peek, .min_operands = 1, .max_operands = 1,
 	.options = OPT(WAIT) | VALUES,
+	.columns = POP_COLUMNS,
 };

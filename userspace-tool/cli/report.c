@@ -55,8 +55,9 @@ static void choose_columns(struct report *report, const char *list, const struct
 static void add_column(struct report *report, struct bytes name)
 {
 	char *heading = must(strndup(name.data, name.len));
-	/* Only a terminal's width cuts a value short. */
-	int flags = same_name(name, bytes_of("value")) ? SCOLS_FL_TRUNC : 0;
+	/* Only a terminal's width cuts a value short. A reason's end matters most, so it wraps. */
+	int flags = is_listed("value,result", name) ? SCOLS_FL_TRUNC :
+		    is_listed("reason", name) ? SCOLS_FL_WRAP : 0;
 
 	for (char *letter = heading; *letter; letter++)
 		*letter = (char)toupper(*letter);
@@ -95,8 +96,21 @@ void report_open(struct report *report, const struct args *args, const char *col
 		if (adding && !usual)
 			report->nr_columns = 0;
 	}
-	if (!report->json)
+	if (report->json)
+		return;
+	if (args && given(args, OPT(NULL)))
+		report->cells = must(calloc(MAX_COLUMNS, sizeof(*report->cells)));
+	else
 		open_table(report, !args || !given(args, OPT(NOHEADINGS)));
+}
+
+void json_report_open(struct report *report, const struct args *args)
+{
+	*report = json_report(stdout);
+	if (given(args, OPT(JSON)))
+		report_open(report, args, NULL);
+	else if (given(args, OPT(OUTPUT)))
+		usage_error(args->command, "-o goes with --json");
 }
 
 bool report_shows(const struct report *report, const char *name)
@@ -110,6 +124,7 @@ bool report_shows(const struct report *report, const char *name)
 
 void report_close(struct report *report)
 {
+	free(report->cells);
 	if (!report->table)
 		return;
 	check_table(scols_print_table(report->table));
@@ -130,7 +145,7 @@ void record_begin(struct report *report)
 	if (report->json) {
 		emit(report, report->need_comma ? ",{" : "{");
 		report->need_comma = false;
-	} else if (!report->vertical) {
+	} else if (report->table && !report->vertical) {
 		report->row = must(scols_table_new_line(report->table, NULL));
 		/* An empty cell would shift the columns for awk and read. */
 		for (size_t i = 0; i < report->nr_columns; i++)
@@ -138,8 +153,19 @@ void record_begin(struct report *report)
 	}
 }
 
+static void print_cells(struct report *report)
+{
+	for (size_t i = 0; i < report->nr_columns; i++) {
+		print_value(stdout, bytes_of(report->cells[i] ?: ""), '\0');
+		free(report->cells[i]);
+		report->cells[i] = NULL;
+	}
+}
+
 void record_end(struct report *report)
 {
+	if (report->cells)
+		print_cells(report);
 	if (!report->json)
 		return;
 	emit(report, report->in_list ? "}" : "}\n");
@@ -170,9 +196,18 @@ void list_end(struct report *report)
 	report->in_list = false;
 }
 
+/* A NUL within would pass for an end, and the halves for other keys. */
+static char *exact_cell(const char *name, struct bytes content)
+{
+	if (content.len && memchr(content.data, '\0', content.len))
+		die("the %s that starts with '%.64s' has a NUL byte, which -z cannot print; --json can",
+		    name, content.data);
+	return must(strndup(content.len ? content.data : "", content.len));
+}
+
 static void put_cell(struct report *report, const char *name, struct bytes content)
 {
-	char *text = escaped(content);
+	char *text = report->cells ? exact_cell(name, content) : escaped(content);
 
 	if (report->vertical) {
 		report->row = must(scols_table_new_line(report->table, NULL));
@@ -180,7 +215,11 @@ static void put_cell(struct report *report, const char *name, struct bytes conte
 		check_table(scols_line_set_data(report->row, 1, text));
 	}
 	for (size_t i = 0; i < report->nr_columns; i++) {
-		if (same_name(report->columns[i], bytes_of(name)))
+		if (!same_name(report->columns[i], bytes_of(name)))
+			continue;
+		if (report->cells)
+			report->cells[i] = must(strdup(text));
+		else
 			check_table(scols_line_set_data(report->row, i, text));
 	}
 	free(text);

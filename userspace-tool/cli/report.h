@@ -14,6 +14,7 @@ struct report {
 	struct libscols_table *table;
 	struct libscols_line *row;
 	bool vertical;			/* a row for each field */
+	char **cells;			/* under -z, the current row, in place of a table */
 	struct bytes columns[MAX_COLUMNS];
 	size_t nr_columns;		/* 0 is every field */
 };
@@ -24,10 +25,12 @@ static inline struct report json_report(FILE *to)
 }
 
 /*
- * Starts the report that --json, -o and -n ask for; @args can be NULL. @columns, separated by
+ * Starts the report that --json, -z, -o and -n ask for; @args can be NULL. @columns, separated by
  * commas, are a table's without -o. If NULL, the table is vertical.
  */
 void report_open(struct report *report, const struct args *args, const char *columns);
+/* For a command that has no table, and prints a record only with --json. It needs no closing. */
+void json_report_open(struct report *report, const struct args *args);
 bool report_shows(const struct report *report, const char *name);
 void report_close(struct report *report);
 

@@ -73,6 +73,15 @@ static void step_cache(struct walker *walker)
 	}
 }
 
+struct kshelf_list walk_with_prefix(const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	if (len > KSHELF_MAX_KEY)
+		die("--prefix: a key has at most %d bytes, not %zu", KSHELF_MAX_KEY, len);
+	return (struct kshelf_list){ .prefix = len ? KSHELF_PTR(prefix) : 0, .prefix_len = len };
+}
+
 void walk_each(const struct object *object, struct kshelf_list walk, entry_visitor *visit,
 	       void *context)
 {

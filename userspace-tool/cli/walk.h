@@ -6,6 +6,9 @@
 #include "entry.h"
 #include "object.h"
 
+/* A walk over the keys of a cache that start with @prefix. */
+struct kshelf_list walk_with_prefix(const char *prefix);
+
 /* The bytes of @entry last until it returns. */
 typedef void entry_visitor(void *context, const struct entry *entry);
 
