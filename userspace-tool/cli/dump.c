@@ -1,148 +1,239 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* dump: nothing is removed until the whole file is safely written. */
+/*
+ * dump: nothing is removed until the whole file is safely written. The objects are frozen
+ * meanwhile, and the kernel thaws them however this process ends, so there is nothing to undo.
+ */
+#include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "commands.h"
+#include "dump.h"
 #include "image.h"
-#include "output.h"
+#include "newfile.h"
+#include "sample.h"
 #include "walk.h"
 
-struct source {
-	struct object object;
-	bool sealed_here;
-};
+#define EVERY_STATE	((1U << (KSHELF_FLUSHED + 1)) - 1)
 
-/* Global for the sake of atexit(), which covers every way to fail. */
-static struct source *sources;
-static size_t nr_sources;
-
-static void unseal_sources(void)
+bool open_found(struct object *object, const struct kshelf_description *found)
 {
-	for (size_t i = 0; i < nr_sources; i++) {
-		if (sources[i].sealed_here)
-			kshelf_queue_unseal(sources[i].object.queue);
-	}
-	deliver_signals();
+	struct kshelf_open request = { .rights = DUMP_RIGHTS };
+	char *name = name_of(found);
+	int ret = try_open(object, name, &request);
+
+	if (ret == -ENOENT || ret == -EIDRM)
+		free(name);
+	else if (ret)
+		open_failure(object, &request, ret);
+	return !ret;
 }
 
-static void add_source(const char *name, unsigned int rights)
+struct objects open_all(void)
 {
-	struct object object = open_object(name, KSHELF_ANY_KIND, rights);
-
-	sources = grow(sources, nr_sources, sizeof(*sources));
-	sources[nr_sources++] = (struct source){ .object = object };
-}
-
-static void open_sources(const struct args *args)
-{
-	unsigned int rights = KSHELF_READ | (given(args, OPT(REMOVE)) ? KSHELF_ADMIN : 0);
-	struct kshelf_description *found;
 	size_t count;
+	struct kshelf_description *found = find_objects(false, &count);
+	struct objects objects = { .all = must(calloc(count + 1, sizeof(*objects.all))) };
 
-	if (args->nr_operands) {
-		add_source(args->operands[0], rights);
-		return;
-	}
 	allow_many_handles();
-	found = find_objects(false, &count);
 	for (size_t i = 0; i < count; i++) {
 		if (found[i].rights & KSHELF_ADMIN)
-			add_source(name_of(&found[i]), rights);
+			objects.count += open_found(&objects.all[objects.count], &found[i]);
 	}
 	free(found);
+	return objects;
 }
 
-static void copy_quotas(const struct object *object, const struct kshelf_quota *default_quota,
-			struct image *image)
+void close_all(struct objects *objects)
 {
-	struct kshelf_set_quota quota = { .flags = KSHELF_QUOTA_DEFAULT, .quota = *default_quota };
-	size_t count;
-	struct kshelf_tenant_item *tenants = walk_tenants(object, &count);
+	for (size_t i = 0; i < objects->count; i++) {
+		kshelf_close(objects->all[i].handle);
+		free((void *)objects->all[i].name);
+	}
+	free(objects->all);
+}
+
+bool freeze(const struct object *object)
+{
+	int ret = kshelf_freeze(object->handle);
+
+	if (ret == -EBUSY)
+		die("%s: another dump has frozen it", label(object));
+	return ret != -ENOTTY && !check(object, ret);
+}
+
+static void put_quotas(struct dump_writer *writer, const struct sample *sample)
+{
+	struct kshelf_set_quota quota = {
+		.flags = KSHELF_QUOTA_DEFAULT, .quota = sample->queue.default_quota,
+	};
 
 	if (quota.quota.fields)
-		image_add_quota(image, &quota);
-	for (size_t i = 0; i < count; i++) {
+		dump_put_quota(writer, &quota);
+	for (size_t i = 0; i < sample->nr_tenants; i++) {
 		quota = (struct kshelf_set_quota){
-			.tenant = tenants[i].tenant, .quota = tenants[i].quota,
+			.tenant = sample->tenants[i].tenant, .quota = sample->tenants[i].quota,
 		};
 		if (quota.quota.fields)
-			image_add_quota(image, &quota);
+			dump_put_quota(writer, &quota);
 	}
-	free(tenants);
 }
 
-static void prepare_queue(struct source *source, bool removing, struct image *image)
+/*
+ * An upgrade dumps from the module before this release. That one numbers entries as it counts
+ * them, and has no records.
+ */
+static struct image image_of(const struct sample *sample)
 {
-	const struct object *object = &source->object;
+	struct image image = { .description = sample->description };
+	struct kshelf_config *config = &image.description.config;
+
+	if (is_queue(sample)) {
+		image.sealed = sample->queue.sealed;
+		image.paused = sample->queue.paused;
+		image.last = sample->queue.last_id ?: sample->queue.pushed;
+		if (!(config->fields & KSHELF_SET_KEEP))
+			config->keep_ns = KSHELF_DEFAULT_KEEP_NS;
+	} else {
+		image.last = sample->cache.last_version ?: sample->cache.sets;
+	}
+	image.time_ns = clock_ns(CLOCK_REALTIME);
+	return image;
+}
+
+static void put_entry(void *context, const struct entry *entry)
+{
+	struct dump_writer *writer = context;
+
+	if (!writer->error)
+		dump_put_entry(writer, entry);
+}
+
+static void put_object(struct dump_writer *writer, const struct object *object)
+{
+	struct kshelf_list walk = { .flags = KSHELF_LIST_VALUES };
+	struct sample sample;
+	struct image image;
+
+	check(object, take_sample(object, SAMPLE_TENANTS, &sample));
+	image = image_of(&sample);
+	dump_put_object(writer, &image);
+	if (object->queue) {
+		put_quotas(writer, &sample);
+		walk.states = sample.description.config.fields & KSHELF_SET_KEEP ? EVERY_STATE : 0;
+	}
+	walk_each(object, walk, put_entry, writer);
+	sample_free(&sample);
+}
+
+int dump_to(int fd, const struct object *objects, size_t count)
+{
+	struct dump_writer writer;
+
+	dump_begin(&writer, fd);
+	for (size_t i = 0; i < count && !writer.error; i++)
+		put_object(&writer, &objects[i]);
+	dump_end(&writer);
+	return writer.error;
+}
+
+void remove_dumped(const struct object *object)
+{
 	struct kshelf_queue_stats stats;
 
-	check(object, kshelf_queue_stats(object->queue, &stats));
-	image->sealed = stats.sealed;
-	if (removing && !stats.sealed) {
-		check(object, kshelf_queue_seal(object->queue));
-		source->sealed_here = true;
-	}
-	if (removing && stats.reserved)
+	if (object->queue && !kshelf_queue_stats(object->queue, &stats) && stats.reserved)
 		say("%s: %llu reserved entries will be delivered again after a restore",
 		    label(object), stats.reserved);
-	copy_quotas(object, &stats.default_quota, image);
+	check(object, kshelf_remove(object->handle, 0));
 }
 
-static void dump_source(struct dump_writer *writer, struct source *source, bool removing)
+void block_signals(void)
 {
-	struct image image = { .description = describe(&source->object) };
+	sigset_t all;
 
-	if (source->object.queue)
-		prepare_queue(source, removing, &image);
-	image.time_ns = clock_ns(CLOCK_REALTIME);
-	image.entries = walk_entries(&source->object,
-				     (struct kshelf_list){ .flags = KSHELF_LIST_VALUES });
-	dump_add(writer, &image);
-	image_free(&image);
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
 }
 
-/* Some file systems report a full disk only now. A pipe or a terminal cannot be synced. */
-static int sync_output(void)
+/* Nothing is frozen, since a reader of the pipe could then hold up every client. */
+static void dump_to_output(const struct objects *objects)
 {
-	return fsync(STDOUT_FILENO) && errno != EINVAL && errno != EROFS ? errno : 0;
+	int error = dump_to(STDOUT_FILENO, objects->all, objects->count);
+
+	/* Some file systems report a full disk only now. A pipe or a terminal cannot be synced. */
+	if (!error && fsync(STDOUT_FILENO) && errno != EINVAL && errno != EROFS)
+		error = errno;
+	if (error)
+		die("cannot write the dump: %s", strerror(error));
+}
+
+static void freeze_all(const struct objects *objects, bool removing)
+{
+	for (size_t i = 0; i < objects->count; i++) {
+		const struct object *object = &objects->all[i];
+
+		if ((describe(object).rights & KSHELF_ADMIN) && !freeze(object) && removing)
+			die("the loaded module is too old for --remove; 'sudo kshelf upgrade' replaces it and keeps every object");
+	}
+}
+
+static void dump_to_file(const struct objects *objects, const char *path, bool removing)
+{
+	struct new_file file;
+	struct stat status;
+	int error;
+
+	/* The commit checks this again. Here it spares the clients a freeze. */
+	if (!lstat(path, &status))
+		die("%s exists, and a dump never replaces a file", path);
+	freeze_all(objects, removing);
+	error = new_file_open(&file, path) ?: dump_to(file.fd, objects->all, objects->count);
+	if (!error) {
+		block_signals();
+		error = new_file_commit(&file);
+	}
+	if (error) {
+		new_file_discard(&file);
+		die("cannot write %s: %s%s", path, strerror(error),
+		    removing ? "; nothing was removed" : "");
+	}
+	for (size_t i = 0; removing && i < objects->count; i++)
+		remove_dumped(&objects->all[i]);
 }
 
 static int dump_objects(const struct args *args)
 {
 	bool removing = given(args, OPT(REMOVE));
-	struct dump_writer writer;
-	int error;
+	const char *path = args->text[OPT_FILE];
+	struct object one;
+	struct objects objects = { &one, 1 };
 
 	if (given(args, OPT(ALL)) == args->nr_operands)
 		usage_error(args->command, "give either a NAME or --all");
-	if (removing && isatty(STDOUT_FILENO))
-		die("--remove would leave the only copy on a terminal; redirect it to a file");
-	open_sources(args);
-	defer_signals();
-	atexit(unseal_sources);
+	if (removing && !path)
+		usage_error(args->command,
+			    "--remove needs --file FILE, so that the only copy is known to be safe");
+	if (args->nr_operands)
+		one = open_object(args->operands[0], KSHELF_ANY_KIND,
+				  removing ? DUMP_RIGHTS : KSHELF_READ | ADMIN_IF_ALLOWED);
+	else
+		objects = open_all();
 
-	dump_begin(&writer, STDOUT_FILENO);
-	for (size_t i = 0; i < nr_sources && !writer.error; i++)
-		dump_source(&writer, &sources[i], removing);
-	dump_end(&writer);
-	error = writer.error ?: sync_output() ?: signal_deferred() ? EINTR : 0;
-	if (error)
-		die("cannot write the dump: %s; nothing was removed", strerror(error));
-
-	for (size_t i = 0; removing && i < nr_sources; i++) {
-		int ret = kshelf_remove(sources[i].object.handle, 0);
-
-		if (ret != -EIDRM)
-			check(&sources[i].object, ret);
-	}
+	if (path)
+		dump_to_file(&objects, path, removing);
+	else
+		dump_to_output(&objects);
+	if (!args->nr_operands)
+		close_all(&objects);
 	return STATUS_YES;
 }
 
 const struct command dump_objects_command = {
 	.name = "dump", .operands = "NAME|--all",
 	.summary = "Write objects and their entries as JSON Lines",
-	.details = "--all is your own objects, or for root everyone's.",
-	.example = "kshelf dump --all --remove >kshelf.dump",
+	.details = "--all is your own objects, or for root everyone's. With --file, changes to them\n"
+		   "wait until the dump is over. --remove needs --file.",
+	.example = "kshelf dump --all --remove --file kshelf.dump",
 	.run = dump_objects, .max_operands = 1,
-	.options = OPT(ALL) | OPT(REMOVE) | OPT(JSON),
+	.options = OPT(ALL) | OPT(FILE) | OPT(REMOVE) | OPT(JSON),
 };

@@ -5,31 +5,25 @@
 #include "output.h"
 #include "settings.h"
 
+enum line_type { OTHER_LINE, OBJECT_LINE, QUOTA_LINE, ENTRY_LINE };
+
 struct dump_reader {
-	struct dump *dump;
+	const struct dump_visitor *visitor;
+	void *context;
 	struct fields fields;
 	struct sha256_ctx hash;
+	struct image image;	/* the last one; its kind is 0 before the first */
+	struct kshelf_set_quota quota;
+	struct entry entry;
+	uint64_t last_id;	/* the highest of the last object so far */
+	uint64_t entries;	/* how many it has had */
 	bool begun;
 	bool ended;
 };
 
-void image_add_quota(struct image *image, const struct kshelf_set_quota *quota)
+static const char *last_name(unsigned int kind)
 {
-	image->quotas = grow(image->quotas, image->nr_quotas, sizeof(*quota));
-	image->quotas[image->nr_quotas++] = *quota;
-}
-
-void image_free(struct image *image)
-{
-	free(image->quotas);
-	entries_free(&image->entries);
-}
-
-void dump_free(struct dump *dump)
-{
-	for (size_t i = 0; i < dump->count; i++)
-		image_free(&dump->images[i]);
-	free(dump->images);
+	return kind == KSHELF_QUEUE ? "last_id" : "last_version";
 }
 
 /* After an error it discards the rest, so that the file cannot end well with a hole in it. */
@@ -63,41 +57,84 @@ void dump_begin(struct dump_writer *writer, int fd)
 	record_end(&writer->report);
 }
 
-static void write_object(struct dump_writer *writer, const struct image *image)
+void dump_put_object(struct dump_writer *writer, const struct image *image)
 {
 	const struct kshelf_description *description = &image->description;
 	struct report *report = begin_line(writer, kind_name(description->kind));
 
+	writer->kind = description->kind;
+	writer->owner = description->owner;
 	put_u64(report, "owner", description->owner);
 	put_text(report, "name", description->name);
 	put_u64(report, "group", description->config.group);
 	put_settings(report, description->kind, &description->config);
-	if (description->kind == KSHELF_QUEUE)
+	if (description->kind == KSHELF_QUEUE) {
 		put_bool(report, "sealed", image->sealed);
+		put_bool(report, "paused", image->paused);
+	}
+	put_u64(report, last_name(description->kind), image->last);
 	put_duration(report, "time", image->time_ns);
 	record_end(report);
 }
 
-void dump_add(struct dump_writer *writer, const struct image *image)
+void dump_put_quota(struct dump_writer *writer, const struct kshelf_set_quota *quota)
 {
-	struct report *report = &writer->report;
+	struct report *report = begin_line(writer, "quota");
 
-	write_object(writer, image);
-	for (size_t i = 0; i < image->nr_quotas; i++) {
-		begin_line(writer, "quota");
-		if (!(image->quotas[i].flags & KSHELF_QUOTA_DEFAULT))
-			put_u64(report, "tenant", image->quotas[i].tenant);
-		put_quota(report, &image->quotas[i].quota);
-		record_end(report);
+	if (!(quota->flags & KSHELF_QUOTA_DEFAULT))
+		put_u64(report, "tenant", quota->tenant);
+	put_quota(report, &quota->quota);
+	record_end(report);
+}
+
+static void put_history(struct report *report, const struct entry *entry)
+{
+	if (entry->state != KSHELF_READY)
+		put_text(report, "state", state_name(entry->state));
+	if (entry->state == KSHELF_DELAYED)
+		put_duration(report, "delay", entry->delay_ns);
+	if (has_ended(entry->state))
+		put_duration(report, "ended", entry->ended_ns);
+	if (entry->attempts)
+		put_u64(report, "attempts", entry->attempts);
+	if (entry->status)
+		put_s64(report, "status", entry->status);
+	if (entry->failure)
+		put_text(report, "failure", failure_name(entry->failure));
+	put_note(report, entry);
+}
+
+static void put_place(struct report *report, const struct entry *entry, uint32_t owner)
+{
+	put_u64(report, "id", entry->id);
+	if (entry->tenant != owner)
+		put_u64(report, "tenant", entry->tenant);
+	if (entry->priority)
+		put_s64(report, "priority", entry->priority);
+	if (entry->round)
+		put_u64(report, "round", entry->round);
+	put_u64(report, "sequence", entry->sequence);
+	put_duration(report, "age", entry->age_ns);
+}
+
+/* Fields that have their defaults are left out, since each byte is dear to hash and to parse. */
+void dump_put_entry(struct dump_writer *writer, const struct entry *entry)
+{
+	struct report *report = begin_line(writer, "entry");
+
+	if (writer->kind == KSHELF_QUEUE) {
+		put_place(report, entry, writer->owner);
+		put_history(report, entry);
 	}
-	for (size_t i = 0; i < image->entries.count && !writer->error; i++) {
-		begin_line(writer, "entry");
-		if (image->description.kind == KSHELF_QUEUE)
-			put_queue_entry(report, &image->entries.all[i]);
-		else
-			put_cache_entry(report, &image->entries.all[i]);
-		record_end(report);
-	}
+	if (entry->ttl_ns != KSHELF_FOREVER && !has_ended(entry->state))
+		put_duration(report, "ttl", entry->ttl_ns);
+	if (entry->unique)
+		put_bool(report, "unique", true);
+	if (entry->key.len)
+		put_bytes(report, "key", entry->key);
+	if (entry->state != KSHELF_DONE)
+		put_bytes(report, "value", entry->value);
+	record_end(report);
 }
 
 void dump_end(struct dump_writer *writer)
@@ -119,35 +156,41 @@ static void read_header(struct dump_reader *reader, const char *type)
 	if (strcmp(type, "kshelf-dump") != 0)
 		fields_fault(fields, "this is not the start of a kshelf dump");
 	version = take_required(fields, "version", parse_u64);
-	if (version != DUMP_VERSION)
-		fields_fault(fields, "the format version is %" PRIu64 ", and this kshelf reads %d",
+	if (!version || version > DUMP_VERSION)
+		fields_fault(fields,
+			     "the format version is %" PRIu64 ", and this kshelf reads 1 to %d",
 			     version, DUMP_VERSION);
 	reader->begun = true;
 }
 
-static void read_object(struct dump_reader *reader, unsigned int kind)
+static enum line_type read_object(struct dump_reader *reader, unsigned int kind)
 {
-	struct image image = { .description.kind = kind };
-	struct kshelf_description *description = &image.description;
+	struct image *image = &reader->image;
+	struct kshelf_description *description = &image->description;
 	struct fields *fields = &reader->fields;
-	struct dump *dump = reader->dump;
 
+	*image = (struct image){ .description.kind = kind };
 	description->owner = take_required(fields, "owner", parse_user);
 	fields_require(fields, "name",
 		       take_text(fields, "name", description->name, sizeof(description->name)));
 	description->config.fields = KSHELF_SET_GROUP;
 	description->config.group = take_required(fields, "group", parse_group);
 	take_settings(fields, kind, &description->config);
-	if (kind == KSHELF_QUEUE)
-		take_bool(fields, "sealed", &image.sealed);
-	image.time_ns = take_required(fields, "time", parse_finite);
+	if (kind == KSHELF_QUEUE) {
+		take_bool(fields, "sealed", &image->sealed);
+		take_bool(fields, "paused", &image->paused);
+	}
+	take_number(fields, last_name(kind), parse_u64, &image->last);
+	image->time_ns = take_required(fields, "time", parse_finite);
 
-	dump->images = grow(dump->images, dump->count, sizeof(image));
-	dump->images[dump->count++] = image;
+	reader->last_id = image->last;
+	reader->entries = 0;
+	return OBJECT_LINE;
 }
 
-static void read_quota(struct fields *fields, struct image *image)
+static enum line_type read_quota(struct dump_reader *reader)
 {
+	struct fields *fields = &reader->fields;
 	struct kshelf_set_quota quota = { 0 };
 	uint64_t tenant;
 
@@ -156,18 +199,34 @@ static void read_quota(struct fields *fields, struct image *image)
 	else
 		quota.flags = KSHELF_QUOTA_DEFAULT;
 	take_quota(fields, &quota.quota);
-	image_add_quota(image, &quota);
+	reader->quota = quota;
+	return QUOTA_LINE;
 }
 
-static void read_entry(struct fields *fields, struct image *image)
+/* Version 1 has no sequences: its entries stand in order. One that was typed in has no id. */
+static void read_queue_entry(struct dump_reader *reader, struct entry *entry)
 {
-	struct entry entry = { .ttl_ns = KSHELF_FOREVER, .tenant = image->description.owner };
+	struct fields *fields = &reader->fields;
 
-	if (image->description.kind == KSHELF_QUEUE)
-		take_queue_entry(fields, &entry);
+	entry->tenant = reader->image.description.owner;
+	entry->id = reader->last_id + 1;
+	entry->sequence = ++reader->entries;
+	take_number(fields, "round", parse_u64, &entry->round);
+	take_number(fields, "sequence", parse_u64, &entry->sequence);
+	take_queue_history(fields, entry);
+	take_queue_entry(fields, entry);
+	if (entry->id > reader->last_id)
+		reader->last_id = entry->id;
+}
+
+static enum line_type read_entry(struct dump_reader *reader)
+{
+	reader->entry = (struct entry){ .ttl_ns = KSHELF_FOREVER };
+	if (reader->image.description.kind == KSHELF_QUEUE)
+		read_queue_entry(reader, &reader->entry);
 	else
-		take_cache_entry(fields, &entry, false);
-	entries_add(&image->entries, &entry);
+		take_cache_entry(&reader->fields, &reader->entry, false);
+	return ENTRY_LINE;
 }
 
 static void read_end(struct dump_reader *reader)
@@ -182,48 +241,62 @@ static void read_end(struct dump_reader *reader)
 	reader->ended = true;
 }
 
-static void read_record(struct dump_reader *reader, const char *type)
+static enum line_type read_record(struct dump_reader *reader, const char *type)
 {
-	const struct dump *dump = reader->dump;
-	struct image *image = dump->count ? &dump->images[dump->count - 1] : NULL;
+	unsigned int kind = reader->image.description.kind;
 
 	if (!reader->begun)
 		read_header(reader, type);
 	else if (reader->ended)
 		fields_fault(&reader->fields, "there is more after the end of the dump");
-	else if (!strcmp(type, "entry") && image)
-		read_entry(&reader->fields, image);
-	else if (!strcmp(type, "quota") && image && image->description.kind == KSHELF_QUEUE)
-		read_quota(&reader->fields, image);
+	else if (!strcmp(type, "entry") && kind)
+		return read_entry(reader);
+	else if (!strcmp(type, "quota") && kind == KSHELF_QUEUE)
+		return read_quota(reader);
 	else if (!strcmp(type, "queue"))
-		read_object(reader, KSHELF_QUEUE);
+		return read_object(reader, KSHELF_QUEUE);
 	else if (!strcmp(type, "cache"))
-		read_object(reader, KSHELF_CACHE);
+		return read_object(reader, KSHELF_CACHE);
 	else if (!strcmp(type, "end"))
 		read_end(reader);
 	else
 		fields_fault(&reader->fields, "a record of type '%s' does not belong here", type);
+	return OTHER_LINE;
+}
+
+static void visit(const struct dump_reader *reader, enum line_type type)
+{
+	if (type == ENTRY_LINE)
+		reader->visitor->entry(reader->context, &reader->entry);
+	else if (type == QUOTA_LINE)
+		reader->visitor->quota(reader->context, &reader->quota);
+	else if (type == OBJECT_LINE)
+		reader->visitor->object(reader->context, &reader->image);
 }
 
 static const char *read_line(struct dump_reader *reader, struct bytes line)
 {
 	char type[32] = "";
+	enum line_type found;
+	const char *fault;
 
 	fields_open(&reader->fields, line);
 	take_text(&reader->fields, "type", type, sizeof(type));
-	read_record(reader, type);
+	found = read_record(reader, type);
 	sha256_update(&reader->hash, line.len, (const uint8_t *)line.data);
 	sha256_update(&reader->hash, 1, (const uint8_t *)"\n");
-	return fields_close(&reader->fields);
+	fault = fields_close(&reader->fields);
+	if (!fault)
+		visit(reader, found);
+	return fault;
 }
 
-char *dump_read(int fd, struct dump *dump)
+char *dump_read(int fd, const struct dump_visitor *visitor, void *context)
 {
-	struct dump_reader reader = { .dump = dump };
+	struct dump_reader reader = { .visitor = visitor, .context = context };
 	struct lines lines;
 	struct bytes line;
 
-	*dump = (struct dump){ 0 };
 	sha256_init(&reader.hash);
 	lines_open(&lines, fd, JSON_LINES);
 	while (lines_read(&lines)) {

@@ -1,111 +1,226 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* restore: checks the whole dump first, and removes what it has created if it then fails. */
+/*
+ * restore: objects get their names only once the whole file has proved good. Until then they
+ * die with this process, so there is nothing to undo.
+ */
+#include <fcntl.h>
 #include <unistd.h>
 
-#include "bulk.h"
 #include "commands.h"
-#include "image.h"
-#include "output.h"
+#include "refill.h"
+#include "restore.h"
+#include "sample.h"
 
-/* Global for the sake of atexit(), which covers every way to fail. */
-static struct object *created;
-static size_t nr_created;
-static bool complete;
+/* The first that can make an object without a name, and give it one later. */
+#define OLDEST_MODULE	"0.2.0"
 
-static void undo(void)
+struct builder {
+	struct objects objects;
+	bool skip_existing;
+	struct image image;
+	struct object *current;		/* NULL if it is skipped */
+};
+
+static void name_taken(const struct object *object, bool skip_existing)
 {
-	if (!complete) {
-		for (size_t i = 0; i < nr_created; i++)
-			kshelf_remove(created[i].handle, 0);
-		say("nothing was restored");
-	}
-	deliver_signals();
+	char *name = label(object);
+
+	if (!skip_existing)
+		die("%s: it exists already; 'kshelf rm' removes it, and --skip-existing restores the rest",
+		    name);
+	say("%s: skipped, since it exists", name);
+	free(name);
 }
 
-/* Private and without limits for now: an object can hold more than its limits would admit. */
-static void create(const struct image *image)
+/* Linking checks this again. Here it saves building an object in vain. */
+static bool name_is_free(const char *name, bool skip_existing)
+{
+	struct kshelf_open request = { 0 };
+	struct object object;
+
+	if (try_open(&object, name, &request))
+		return true;
+	name_taken(&object, skip_existing);
+	kshelf_close(object.handle);
+	return false;
+}
+
+static void create(struct object *object, const char *name, const struct image *image)
 {
 	struct kshelf_open request = {
-		.flags = KSHELF_OPEN_CREATE | KSHELF_OPEN_EXCLUSIVE,
+		.flags = KSHELF_OPEN_CREATE | KSHELF_OPEN_UNLINKED,
 		.kind = image->description.kind,
 		.rights = KSHELF_READ | KSHELF_WRITE | KSHELF_ADMIN,
 		.config = image->description.config,
 	};
-	struct object *object = &created[nr_created];
 	int ret;
 
-	request.config.capacity = KSHELF_UNLIMITED;
-	request.config.max_bytes = KSHELF_UNLIMITED;
-	request.config.mode = KSHELF_DEFAULT_MODE;
-	ret = try_open(object, name_of(&image->description), &request);
+	/* A cache must not evict at a budget now. Its own limits come once it is filled. */
+	if (request.kind == KSHELF_CACHE) {
+		request.config.when_full = KSHELF_REJECT;
+		request.config.capacity = KSHELF_UNLIMITED;
+		request.config.max_bytes = KSHELF_UNLIMITED;
+	}
+	ret = try_open(object, name, &request);
+	if (ret == -EMFILE)
+		die("%s: each object takes a file descriptor; raise the limit with 'ulimit -n'",
+		    label(object));
 	if (ret)
 		open_failure(object, &request, ret);
-	nr_created++;
 }
 
-static void fill(const struct object *object, const struct image *image)
+/*
+ * Clients can hold versions that the file does not know of: it may be a backup, or of version 1.
+ * The clock in microseconds is past those too.
+ */
+static uint64_t last_number(const struct image *image)
 {
-	struct bulk *bulk = bulk_open(object);
+	uint64_t now = clock_ns(CLOCK_REALTIME) / 1000;
 
-	bulk->with_history = true;
-	for (size_t i = 0; i < image->entries.count; i++) {
-		uint64_t elapsed = time_left(clock_ns(CLOCK_REALTIME), image->time_ns);
-		struct entry entry = image->entries.all[i];
-
-		if (signal_deferred())
-			die("interrupted");
-		entry.ttl_ns = time_left(entry.ttl_ns, elapsed);
-		entry.delay_ns = time_left(entry.delay_ns, elapsed);
-		if (entry.ttl_ns)
-			bulk_add(bulk, &entry, 0);
-	}
-	bulk_close(bulk);
+	return image->description.kind == KSHELF_CACHE && now > image->last ? now : image->last;
 }
 
-static void apply_settings(const struct object *object, const struct image *image)
+static void finish_cache(const struct object *object, const struct image *image)
 {
+	struct kshelf_cache_stats stats;
 	unsigned int limit;
-	int ret;
+	int ret = kshelf_configure(object->handle, &image->description.config, &limit);
 
-	for (size_t i = 0; i < image->nr_quotas; i++) {
-		ret = kshelf_queue_set_quota(object->queue, &image->quotas[i]);
-		if (ret)
-			fail(object, ret, image->quotas[i].limit);
-	}
-	if (image->sealed)
-		check(object, kshelf_queue_seal(object->queue));
-	ret = kshelf_configure(object->handle, &image->description.config, &limit);
+	if (ret == -ENOSPC)
+		die("%s: the dump holds more than its %s allows", label(object),
+		    kshelf_limit_name(limit));
 	if (ret)
 		fail(object, ret, limit);
+	check(object, kshelf_cache_stats(object->cache, &stats));
+	if (stats.evicted)
+		say("%s: the dump holds more than its limits allow, so %llu keys were evicted",
+		    label(object), stats.evicted);
+}
+
+static void finish_object(const struct builder *builder)
+{
+	const struct object *object = builder->current;
+
+	if (!object)
+		return;
+	refill_end();
+	if (object->cache)
+		finish_cache(object, &builder->image);
+	if (builder->image.sealed)
+		check(object, kshelf_queue_seal(object->queue));
+	if (builder->image.paused)
+		check(object, kshelf_queue_pause(object->queue));
+}
+
+static void begin_object(void *context, const struct image *image)
+{
+	struct builder *builder = context;
+	struct objects *objects = &builder->objects;
+	char *name = name_of(&image->description);
+
+	finish_object(builder);
+	builder->current = NULL;
+	if (!name_is_free(name, builder->skip_existing)) {
+		free(name);
+		return;
+	}
+	objects->all = grow(objects->all, objects->count, sizeof(*objects->all));
+	builder->current = &objects->all[objects->count++];
+	builder->image = *image;
+	create(builder->current, name, image);
+	check(builder->current, kshelf_advance(builder->current->handle, last_number(image)));
+	refill_begin(builder->current, image);
+}
+
+static void add_quota(void *context, const struct kshelf_set_quota *quota)
+{
+	const struct builder *builder = context;
+	struct kshelf_set_quota change = *quota;
+	int ret = builder->current ? kshelf_queue_set_quota(builder->current->queue, &change) : 0;
+
+	if (ret)
+		fail(builder->current, ret, change.limit);
+}
+
+static void add_entry(void *context, const struct entry *entry)
+{
+	const struct builder *builder = context;
+
+	if (builder->current)
+		refill_add(entry);
+}
+
+void require_module_for_restore(void)
+{
+	const struct kshelf_info info = module_info();
+
+	if (strverscmp(info.version, OLDEST_MODULE) < 0)
+		die("the loaded module, %s, is too old to restore into; 'sudo kshelf upgrade' replaces it",
+		    info.version);
+}
+
+struct objects restore_build(int fd, bool skip_existing)
+{
+	static const struct dump_visitor visitor = { begin_object, add_quota, add_entry };
+	struct builder builder = { .skip_existing = skip_existing };
+	char *fault;
+
+	allow_many_handles();
+	fault = dump_read(fd, &visitor, &builder);
+	if (fault)
+		die("%s", fault);
+	finish_object(&builder);
+	return builder.objects;
+}
+
+/* The objects stay frozen until all have names, so that taking one back loses nobody's write. */
+void restore_publish(struct objects *objects, bool skip_existing)
+{
+	block_signals();
+	for (size_t i = 0; i < objects->count; i++) {
+		const struct object *object = &objects->all[i];
+		int ret = kshelf_freeze(object->handle) ?: kshelf_link(object->handle);
+
+		if (ret && !(ret == -EEXIST && skip_existing)) {
+			for (size_t linked = 0; linked < i; linked++)
+				kshelf_remove(objects->all[linked].handle, 0);
+		}
+		if (ret == -EEXIST)
+			name_taken(object, skip_existing);
+		else
+			check(object, ret);
+	}
+	close_all(objects);
+}
+
+static void report_failure(int status, void *unused)
+{
+	if (status)
+		say("nothing was restored");
 }
 
 static int restore_objects(const struct args *args)
 {
-	struct dump dump;
-	char *fault = dump_read(STDIN_FILENO, &dump);
+	const char *path = args->nr_operands && !names_stdin(args, 0) ? args->operands[0] : NULL;
+	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+	struct objects objects;
 
-	if (fault)
-		die("%s; nothing was restored", fault);
-	created = must(calloc(dump.count + 1, sizeof(*created)));
-	allow_many_handles();
-	defer_signals();
-	atexit(undo);
-
-	for (size_t i = 0; i < dump.count; i++)
-		create(&dump.images[i]);
-	for (size_t i = 0; i < dump.count; i++)
-		fill(&created[i], &dump.images[i]);
-	for (size_t i = 0; i < dump.count; i++)
-		apply_settings(&created[i], &dump.images[i]);
-	complete = true;
-	dump_free(&dump);
+	if (fd < 0)
+		die("cannot read %s: %m", path);
+	if (isatty(fd))
+		usage_error(args->command, "give a FILE, or a dump on standard input");
+	on_exit(report_failure, NULL);
+	require_module_for_restore();
+	objects = restore_build(fd, given(args, OPT(SKIP_EXISTING)));
+	restore_publish(&objects, given(args, OPT(SKIP_EXISTING)));
 	return STATUS_YES;
 }
 
 const struct command restore_objects_command = {
-	.name = "restore", .operands = "",
-	.summary = "Create the objects of the dump on standard input",
-	.details = "It restores all of them or none.",
-	.example = "kshelf restore <kshelf.dump",
-	.run = restore_objects,
+	.name = "restore", .operands = "[FILE]",
+	.summary = "Create the objects of a dump",
+	.details = "It reads standard input without a FILE, and restores all of the objects or none.",
+	.example = "kshelf restore kshelf.dump",
+	.run = restore_objects, .max_operands = 1,
+	.options = OPT(SKIP_EXISTING),
 };

@@ -7,53 +7,74 @@
 #include "../cli/output.h"
 #include "fuzz.h"
 
-static bool is_accepted(int fd, struct dump *dump)
-{
-	char *fault;
+struct copy {
+	struct dump_writer writer;
+	size_t lines;
 	bool accepted;
+};
 
-	lseek(fd, 0, SEEK_SET);
-	fault = dump_read(fd, dump);
-	accepted = !fault;
-	free(fault);
-	return accepted;
+static struct dump_writer *next_line(struct copy *copy)
+{
+	copy->lines++;
+	return &copy->writer;
 }
 
-static void write_and_reread(const struct dump *dump, size_t seed)
+static void copy_object(void *copy, const struct image *image)
 {
-	int fd = memfd_create("copy", 0);
-	struct dump_writer writer;
-	struct dump copy;
-	off_t len;
+	dump_put_object(next_line(copy), image);
+}
 
-	dump_begin(&writer, fd);
-	for (size_t i = 0; i < dump->count; i++)
-		dump_add(&writer, &dump->images[i]);
-	dump_end(&writer);
-	len = lseek(fd, 0, SEEK_CUR);
+static void copy_quota(void *copy, const struct kshelf_set_quota *quota)
+{
+	dump_put_quota(next_line(copy), quota);
+}
 
-	require(is_accepted(fd, &copy) && copy.count == dump->count);
-	for (size_t i = 0; i < dump->count; i++) {
-		require(copy.images[i].entries.count == dump->images[i].entries.count);
-		require(copy.images[i].nr_quotas == dump->images[i].nr_quotas);
-	}
-	dump_free(&copy);
+static void copy_entry(void *copy, const struct entry *entry)
+{
+	dump_put_entry(next_line(copy), entry);
+}
+
+/* Returns the new file. */
+static int copy_dump(int from, struct copy *copy)
+{
+	static const struct dump_visitor visitor = { copy_object, copy_quota, copy_entry };
+	int to = memfd_create("copy", 0);
+	char *fault;
+
+	lseek(from, 0, SEEK_SET);
+	copy->lines = 0;
+	dump_begin(&copy->writer, to);
+	fault = dump_read(from, &visitor, copy);
+	dump_end(&copy->writer);
+	copy->accepted = !fault;
+	free(fault);
+	return to;
+}
+
+static void reread(int fd, size_t lines, size_t seed)
+{
+	off_t len = lseek(fd, 0, SEEK_END);
+	struct copy copy;
+
+	close(copy_dump(fd, &copy));
+	require(copy.accepted && copy.lines == lines);
 
 	/* Only the last newline can be spared. */
-	require(!ftruncate(fd, (off_t)(seed % (len - 1))) && !is_accepted(fd, &copy));
-	dump_free(&copy);
-	close(fd);
+	require(!ftruncate(fd, (off_t)(seed % (len - 1))));
+	close(copy_dump(fd, &copy));
+	require(!copy.accepted);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	int fd = memfd_create("input", 0);
-	struct dump dump;
+	int written, input = memfd_create("input", 0);
+	struct copy copy;
 
-	require(write_fully(fd, (struct bytes){ (const char *)data, size }) == size);
-	if (is_accepted(fd, &dump))
-		write_and_reread(&dump, size);
-	dump_free(&dump);
-	close(fd);
+	require(write_fully(input, (struct bytes){ (const char *)data, size }) == size);
+	written = copy_dump(input, &copy);
+	if (copy.accepted)
+		reread(written, copy.lines, size);
+	close(written);
+	close(input);
 	return 0;
 }
