@@ -67,12 +67,13 @@ Build:
 Install, honouring DESTDIR:
   install         the command, library, headers and manual, under prefix ($(prefix))
   install-dkms    the module's source, for DKMS
-  install-system  the udev rule, the group and the modules-load entry
+  install-system  the udev rule, the group, the modules-load entry and kshelf.service
 Check:
   test            the tests, in VMs; SUITE="NAME..." and KERNEL=NAME choose some
   lint            checkpatch, sparse, W=1, clang-tidy, shellcheck and mypy
   torture         random operations from racing processes; takes DURATION and SEED
   scale           a million entries, on a kernel without preemption
+  dump-stress     dump and restore 100 MiB, killed and starved, while clients write
   coverage        the lines of module/ that the tests never run
   fuzz            libFuzzer on each of the command's parsers, for FUZZ_SECONDS
   deb-test        install, use and upgrade the packages in a fresh Debian root

@@ -5,6 +5,7 @@ dkmsdir ?= /usr/src/kshelf-$(VERSION)
 udevdir ?= /etc/udev/rules.d
 sysusersdir ?= /etc/sysusers.d
 modulesloaddir ?= /etc/modules-load.d
+unitdir ?= /etc/systemd/system
 
 .PHONY: install-dkms install-system
 install-dkms:
@@ -18,3 +19,10 @@ install-system:
 	install -D -m 644 -t $(DESTDIR)$(udevdir) dist/60-kshelf.rules
 	install -D -m 644 dist/sysusers.conf $(DESTDIR)$(sysusersdir)/kshelf.conf
 	install -D -m 644 dist/modules-load.conf $(DESTDIR)$(modulesloaddir)/kshelf.conf
+	install -D -m 644 -t $(DESTDIR)$(unitdir) dist/kshelf.service
+
+.PHONY: dump-stress
+dump-stress:
+	@vm/packages tools test
+	@$(MAKE) -s $(BUILD)/tests/dump_test
+	@vm/run --disk 512M --timeout 3600 --add $(BUILD)/tests/dump_test -- ./dump_test --full

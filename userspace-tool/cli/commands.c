@@ -33,10 +33,14 @@ const struct command *const commands[] = {
 	&cache_flush_command,
 	&list_objects_command,
 	&stat_object_command,
+	&show_top_command,
+	&print_metrics_command,
 	&configure_object_command,
 	&remove_object_command,
 	&dump_objects_command,
 	&restore_objects_command,
+	&run_service_command,
+	&upgrade_module_command,
 	&show_version_command,
 	NULL
 };

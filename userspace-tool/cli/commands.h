@@ -46,10 +46,14 @@ extern const struct command cache_list_command;
 extern const struct command cache_flush_command;
 extern const struct command list_objects_command;
 extern const struct command stat_object_command;
+extern const struct command show_top_command;
+extern const struct command print_metrics_command;
 extern const struct command configure_object_command;
 extern const struct command remove_object_command;
 extern const struct command dump_objects_command;
 extern const struct command restore_objects_command;
+extern const struct command run_service_command;
+extern const struct command upgrade_module_command;
 extern const struct command show_version_command;
 
 #endif
