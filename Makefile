@@ -77,7 +77,7 @@ Check:
   coverage        the lines of module/ that the tests never run
   fuzz            libFuzzer on each of the command's parsers, for FUZZ_SECONDS
   deb-test        install, use and upgrade the packages in a fresh Debian root
-  bench           measure kshelf beside its peers; ROWS="PATTERN..." chooses some
+  bench           measure kshelf beside its peers; takes ROWS="PATTERN..." and MEASURE
   bench-docs      rewrite docs/performance.md from the last full run of bench
 endef
 

@@ -7,8 +7,9 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(cd "$top" && realpath -m "${BUILD:-build}")
 cache=${KSHELF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kshelf}
 PATH=$PATH:/usr/sbin:/sbin
-# With these, the kernel faults if it touches a user's page outside a user copy.
-emulated_cpu=qemu64,+smap,+smep
+# With SMAP and SMEP, the kernel faults if it touches a user's page outside a user copy.
+# Without RDRAND its generator stays unseeded, and rehashes its pool for each new slab.
+emulated_cpu=qemu64,+smap,+smep,+rdrand
 
 say() {
 	printf '%s\n' "$*" >&2

@@ -16,6 +16,8 @@
 #define TTL_SECONDS	3600
 #define TTL_NS		(TTL_SECONDS * KSHELF_SEC)
 #define MAX_SAMPLES	99
+/* Bytes between one request's key or value and the next's: a program's buffers are scattered. */
+#define GAP		48
 
 /* Parsed from LOAD/PEER[/SETTING=NUMBER,...]. */
 struct row {
@@ -27,10 +29,13 @@ struct row {
 	size_t entries;		/* in the object throughout */
 	size_t key;		/* bytes */
 	size_t value;		/* bytes */
-	size_t gap;		/* bytes between one request's key or value and the next's */
 	size_t priorities;	/* 0: all distinct */
 	size_t zipf;		/* 0: keys are drawn uniformly */
+	size_t sets;		/* percent of a get load's calls */
+	size_t mib;		/* of max_bytes; 0: the default, or what the row needs */
+	size_t waiters;
 	size_t cpus;
+	bool evicts;		/* the cache has room for no more than @entries */
 };
 
 struct listed_row {
@@ -49,6 +54,8 @@ struct round {
 	void (*check)(void);
 	/* After the last round. */
 	void (*finish)(void);
+	/* The warm-up makes at least this many operations. */
+	size_t warm_ops;
 	/* One round takes seconds, so it has no warm-up and is the only sample. */
 	bool once;
 	/* Each of the row's CPUs runs the rounds, in a process of its own. */
@@ -70,6 +77,9 @@ bool operation_load(const struct row *row);
 bool kernel_load(const struct row *row);
 bool command_load(const struct row *row);
 bool memory_load(const struct row *row);
+bool waiters_load(const struct row *row);
+bool objects_load(const struct row *row);
+bool python_load(const struct row *row);
 
 /* Seeded, so every peer gets the same requests. */
 size_t random_below(size_t bound);
@@ -85,6 +95,15 @@ size_t round_length(const struct row *row);
 int start_server(const char *const *argv);
 /* A fork() whose child does not outlive its parent. */
 pid_t fork_child(void);
+/* Starts a program with these as its standard input and output. It ends with the row. */
+pid_t start_program(const char *const *argv, int input, int output);
 void wait_for_success(pid_t child);
+/* Runs one to its end, from one file to another. */
+void run_program(const char *const *argv, const char *input, const char *output);
+
+/* Named objects of the row's own. Whatever has one of their names is removed as the row ends. */
+const char *object_name(size_t number);
+struct kshelf_object *make_object(const struct row *row, unsigned int kind, size_t number);
+void remove_object(size_t number);
 
 #endif

@@ -8,10 +8,15 @@ $(BUILD)/bench/kshelf-bench: $(call objects,$(wildcard $(addprefix $(BENCH)/,*.c
 $(BUILD)/bench/kshelf-replay: $(call objects,$(wildcard $(BENCH)/trace/*.c)) $(STATIC_LIB)
 	$(call link)
 
-.PHONY: bench-programs replay-program bench-docs
+$(BUILD)/bench/python:
+	$(call show,COPY)userspace-tool/python/guest-tree $@ redis diskcache multiprocessing.queues \
+		multiprocessing.synchronize random
+
+.PHONY: bench-python bench-programs replay-program bench-docs
 replay-program: $(BUILD)/bench/kshelf-replay
 test-programs: replay-program
 bench-programs: $(BUILD)/bench/kshelf-bench replay-program
+bench-python: guest-python $(BUILD)/bench/python
 
 bench:
 	@$(BENCH)/run $(foreach pattern,$(ROWS),'$(pattern)')

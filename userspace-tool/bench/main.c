@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <ftw.h>
 #include <getopt.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,8 +17,17 @@ static const char usage[] =
 	"\n"
 	"A PATTERN is a group or a shell pattern for the listed rows, such as headline or\n"
 	"'get/*'. Any other is a row of your own, such as get/kshelf/value=512,batch=8.\n"
-	"Settings: batch, burst, entries, key, value, gap, priorities (0: distinct),\n"
-	"zipf, cpus.\n"
+	"\n"
+	"  key, value  bytes, by default 16 and 64\n"
+	"  entries     what the object holds: 50,000 for a cache load, otherwise 1,000\n"
+	"  batch       operations a call\n"
+	"  burst       pushes before as many pops\n"
+	"  priorities  by default 32; 0 makes them all distinct\n"
+	"  zipf        1 draws keys by Zipf's law, and not uniformly\n"
+	"  sets        the percentage of sets among the gets\n"
+	"  mib         the object's max_bytes, in MiB\n"
+	"  waiters     blocked pushers, or idle workers\n"
+	"  cpus        for a get or a set, a process on each\n"
 	"\n"
 	"  --list        print the groups and names of the rows, and measure nothing\n"
 	"  --samples N   by default 5\n"
@@ -33,6 +43,7 @@ static void run_load(const char *name)
 	if (!confine_to_cpus(row.cpus))
 		warnx("%s: skipped, as it needs %zu CPUs", name, row.cpus);
 	else if (!kernel_load(&row) && !command_load(&row) && !memory_load(&row) &&
+		 !waiters_load(&row) && !objects_load(&row) && !python_load(&row) &&
 		 !queue_load(&row) && !cache_load(&row) && !operation_load(&row))
 		errx(1, "no such load for that peer; see --list");
 }
@@ -45,18 +56,23 @@ static int remove_file(const char *path, const struct stat *stat, int type, stru
 static bool run_row(const char *group, const char *name)
 {
 	char directory[] = "/dev/shm/kshelf-bench.XXXXXX";
+	pid_t child;
 	int status;
 
 	if (list_only)
 		return printf("%-12s %s\n", group, name) > 0;
 	if (!mkdtemp(directory))
 		err(1, "cannot make a directory in /dev/shm");
-	if (!fork_child()) {
+	child = fork_child();
+	if (!child) {
 		must_sys(chdir(directory));
 		run_load(name);
 		exit(0);
 	}
-	must_sys(wait(&status));
+	must_sys(waitpid(child, &status, 0));
+	/* The end of the row's servers and workers must not be counted in the next row. */
+	while (wait(NULL) > 0)
+		;
 	must_sys(nftw(directory, remove_file, 4, FTW_DEPTH | FTW_PHYS));
 	if (status)
 		warnx("%s failed", name);
@@ -120,6 +136,7 @@ int main(int argc, char **argv)
 			errx(2, "see --help");
 		}
 	}
+	must_sys(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	/* Once, here, and not again in each row's process. */
 	value_of(0);
 	if (optind == argc)

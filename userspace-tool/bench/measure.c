@@ -56,7 +56,7 @@ void report(const struct row *row, const char *unit, double *samples, size_t cou
 	       samples[count - 1]);
 }
 
-static double sample_rate(const struct round *round, uint64_t duration)
+static double sample_rate(const struct round *round, uint64_t duration, size_t least_ops)
 {
 	uint64_t spent = 0, start;
 	size_t ops = 0;
@@ -69,7 +69,7 @@ static double sample_rate(const struct round *round, uint64_t duration)
 		spent += now_ns() - start;
 		if (round->check)
 			round->check();
-	} while (spent < duration && !round->once);
+	} while ((spent < duration || ops < least_ops) && !round->once);
 	return (double)ops / (double)spent;
 }
 
@@ -79,10 +79,10 @@ static void take_samples(const struct round *round, struct tally *tally, size_t 
 	move_to_cpu(worker);
 	/* Long enough for work that is put off, such as frees after RCU, to be coming due. */
 	if (!round->once)
-		sample_rate(round, sample_ns / 2);
+		sample_rate(round, sample_ns / 2, round->warm_ops);
 	for (size_t i = 0; i < count; i++) {
 		pthread_barrier_wait(&tally->start);
-		tally->ops_per_ns[worker][i] = sample_rate(round, sample_ns);
+		tally->ops_per_ns[worker][i] = sample_rate(round, sample_ns, 0);
 	}
 	if (round->finish)
 		round->finish();

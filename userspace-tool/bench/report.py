@@ -6,7 +6,7 @@ import argparse
 import re
 from pathlib import Path
 
-from results import Figures, Results, judge, ratio, read_results, rival
+from results import Figures, Results, ratio, read_results, rival
 
 
 def table(head: list[str], rows: list[list[str]], numeric: bool = True) -> str:
@@ -64,15 +64,7 @@ def losses_table(results: Results) -> str:
          if any((ratio(figures, row, rival(row)) or 1) < 1 for figures in kinds)])
 
 
-def targets_table(results: Results) -> str:
-    return table(["what", "target", "measured", "verdict"],
-                 [[verdict.subject, verdict.target, verdict.measured,
-                   "met" if verdict.met else "MISSED"] for verdict in judge(results)],
-                 numeric=False)
-
-
-TABLES = {"speed": speed_table, "memory": memory_table, "losses": losses_table,
-          "targets": targets_table}
+TABLES = {"speed": speed_table, "memory": memory_table, "losses": losses_table}
 
 
 def update_page(page: Path, results: Results) -> None:

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The rows of a full run, and what a row's name means. */
+#include <fnmatch.h>
+
 #include "bench.h"
 
 const struct listed_row listed_rows[] = {
@@ -10,6 +12,7 @@ const struct listed_row listed_rows[] = {
 	{ "headline", "push+pop/kshelf/batch=64" },
 	{ "headline", "push+pop/redis/batch=64" },
 	{ "headline", "get/kshelf" },
+	{ "headline", "get/ioctl" },
 	{ "headline", "get/bpf" },
 	{ "headline", "get/lmdb" },
 	{ "headline", "get/memcached" },
@@ -28,6 +31,10 @@ const struct listed_row listed_rows[] = {
 	{ "headline", "set/lmdb/batch=64" },
 	{ "headline", "set/memcached/batch=64" },
 	{ "headline", "set/redis/batch=64" },
+	{ "headline", "fill/kshelf" },
+	{ "headline", "fill/bpf" },
+	{ "headline", "evict/kshelf" },
+	{ "headline", "evict/bpf" },
 
 	{ "jobs", "job/kshelf" },
 	{ "jobs", "job/beanstalkd" },
@@ -43,6 +50,8 @@ const struct listed_row listed_rows[] = {
 
 	{ "sizes", "push+pop/kshelf/value=8" },
 	{ "sizes", "push+pop/mq/value=8" },
+	{ "sizes", "push+pop/kshelf/value=200" },
+	{ "sizes", "push+pop/mq/value=200" },
 	{ "sizes", "push+pop/kshelf/value=1024" },
 	{ "sizes", "push+pop/mq/value=1024" },
 	{ "sizes", "push+pop/kshelf/value=16384" },
@@ -55,6 +64,7 @@ const struct listed_row listed_rows[] = {
 	{ "sizes", "get/bpf/key=36,value=224" },
 	{ "sizes", "get/lmdb/key=36,value=224" },
 	{ "sizes", "get/kshelf/value=16384,entries=1000" },
+	{ "sizes", "get/ioctl/value=16384,entries=1000" },
 	{ "sizes", "get/bpf/value=16384,entries=1000" },
 	{ "sizes", "get/lmdb/value=16384,entries=1000" },
 	{ "sizes", "get/kshelf/value=1048576,entries=16" },
@@ -64,6 +74,8 @@ const struct listed_row listed_rows[] = {
 	{ "sizes", "set/bpf/value=8" },
 	{ "sizes", "set/kshelf/key=36,value=224" },
 	{ "sizes", "set/bpf/key=36,value=224" },
+	{ "sizes", "set/kshelf/value=4096,entries=800" },
+	{ "sizes", "set/kshelf/value=4096,entries=800,mib=4" },
 	{ "sizes", "set/kshelf/value=16384,entries=1000" },
 	{ "sizes", "set/bpf/value=16384,entries=1000" },
 	{ "sizes", "set/lmdb/value=16384,entries=1000" },
@@ -73,41 +85,53 @@ const struct listed_row listed_rows[] = {
 
 	{ "shapes", "push+pop/kshelf/entries=0,burst=1000" },
 	{ "shapes", "push+pop/mq/entries=0,burst=1000" },
+	{ "shapes", "push+pop/kshelf/entries=0,burst=20000" },
+	{ "shapes", "push+pop/mq/entries=0,burst=20000" },
+	{ "shapes", "push+pop/kshelf/entries=0,burst=20000,batch=64" },
 	{ "shapes", "push+pop/kshelf/priorities=1" },
 	{ "shapes", "push+pop/mq/priorities=1" },
 	{ "shapes", "push+pop/kshelf/priorities=0" },
 	{ "shapes", "push+pop/redis/priorities=0" },
 	{ "shapes", "push+pop/kshelf/priorities=0,batch=64" },
-	{ "shapes", "push+pop/kshelf/batch=64,gap=512" },
-	{ "shapes", "get/kshelf/batch=64,gap=512" },
-	{ "shapes", "get/kshelf/zipf=1" },
-	{ "shapes", "get/bpf/zipf=1" },
-	{ "shapes", "get/lmdb/zipf=1" },
 	{ "shapes", "set/kshelf/zipf=1" },
 	{ "shapes", "set/bpf/zipf=1" },
+
+	{ "window", "get/kshelf/entries=1000000,zipf=1,sets=5" },
+	{ "window", "get/lmdb/entries=1000000,zipf=1,sets=5" },
+	{ "window", "get/kshelf/entries=1000000" },
+	{ "window", "get/ioctl/entries=1000000" },
+	{ "window", "get/kshelf/value=2000,entries=10000" },
+	{ "window", "get/ioctl/value=2000,entries=10000" },
+	{ "window", "get/kshelf/sets=50" },
+	{ "window", "get/ioctl/sets=50" },
 
 	{ "scale", "push+pop/kshelf/entries=100" },
 	{ "scale", "push+pop/kshelf/entries=1000000" },
 	{ "scale", "push+pop/kshelf/priorities=0,entries=1000000" },
-	{ "scale", "get/kshelf/entries=100" },
 	{ "scale", "get/kshelf/entries=1000" },
-	{ "scale", "get/kshelf/entries=1000000" },
-	{ "scale", "set/kshelf/entries=100" },
 	{ "scale", "set/kshelf/entries=1000" },
 	{ "scale", "set/kshelf/entries=1000000" },
 
 	{ "cpus", "get/kshelf/cpus=2" },
+	{ "cpus", "get/ioctl/cpus=2" },
 	{ "cpus", "get/bpf/cpus=2" },
 	{ "cpus", "set/kshelf/cpus=2" },
 	{ "cpus", "set/bpf/cpus=2" },
 	{ "cpus", "handover/kshelf/cpus=2" },
 	{ "cpus", "handover/mq/cpus=2" },
 
+	{ "waiters", "pop-blocked/kshelf" },
+	{ "waiters", "pop-blocked/kshelf/waiters=5000" },
+	{ "waiters", "work-idle/command" },
+	{ "waiters", "work-idle/command/waiters=200" },
+
 	{ "operations", "peek/kshelf" },
 	{ "operations", "push-refused/kshelf" },
 	{ "operations", "push-displacing/kshelf" },
 	{ "operations", "push+cancel/kshelf" },
 	{ "operations", "push-delayed+cancel/kshelf" },
+	{ "operations", "push-unique+merge+cancel/kshelf" },
+	{ "operations", "job-with-result/kshelf" },
 	{ "operations", "reprioritize/kshelf" },
 	{ "operations", "reserve+release/kshelf" },
 	{ "operations", "extend-lease/kshelf" },
@@ -120,7 +144,6 @@ const struct listed_row listed_rows[] = {
 	{ "operations", "queue-flush/kshelf" },
 	{ "operations", "create+close/kshelf" },
 	{ "operations", "get-miss/kshelf" },
-	{ "operations", "set-evicting/kshelf" },
 	{ "operations", "get+set-if-version/kshelf" },
 	{ "operations", "set+delete/kshelf" },
 	{ "operations", "touch/kshelf" },
@@ -151,16 +174,35 @@ const struct listed_row listed_rows[] = {
 	{ "command", "delete/command" },
 	{ "command", "incr/command" },
 	{ "command", "memo-hit/command" },
-	{ "command", "push-lines/command/entries=1000000" },
-	{ "command", "push-lines/redis-cli/entries=1000000" },
+	{ "command", "push-lines/command/entries=200000" },
+	{ "command", "push-lines/redis-cli/entries=200000" },
 	{ "command", "push-jsonl/command/entries=10000" },
 	{ "command", "pop-all/command/entries=10000" },
 	{ "command", "queue-list/command/entries=10000" },
-	{ "command", "work/command/entries=30" },
-	{ "command", "dump/command/entries=10000" },
-	{ "command", "restore/command/entries=10000" },
 	{ "command", "load/command/entries=10000" },
 	{ "command", "cache-list/command/entries=10000" },
+	{ "command", "work/command/entries=200" },
+	{ "command", "work/xargs/entries=200" },
+	{ "command", "work-printing/command/entries=200" },
+	{ "command", "work-printing/xargs/entries=200" },
+
+	{ "dump", "dump/command/entries=30000" },
+	{ "dump", "dump/redis-cli/entries=30000" },
+	{ "dump", "restore/command/entries=30000" },
+	{ "dump", "restore/redis-cli/entries=30000" },
+	{ "dump", "queue-dump/command/entries=30000" },
+	{ "dump", "queue-restore/command/entries=30000" },
+	{ "dump", "dump-caches/command" },
+	{ "dump", "restore-caches/command" },
+
+	{ "python", "python-get/kshelf" },
+	{ "python", "python-get/redis" },
+	{ "python", "python-get/diskcache" },
+	{ "python", "python-set/kshelf" },
+	{ "python", "python-set/redis" },
+	{ "python", "python-set/diskcache" },
+	{ "python", "python-push+pop/kshelf" },
+	{ "python", "python-push+pop/simplequeue" },
 
 	{ "memory", "memory/kshelf/entries=1000000" },
 	{ "memory", "memory/memcached/entries=1000000" },
@@ -199,9 +241,11 @@ static void parse_setting(struct row *row, char *text)
 		{ "entries", &row->entries, 0, 10000000 },
 		{ "key", &row->key, 9, 250 },
 		{ "value", &row->value, 8, KSHELF_MAX_VALUE },
-		{ "gap", &row->gap, 0, 4096 },
 		{ "priorities", &row->priorities, 0, 32768 },
 		{ "zipf", &row->zipf, 0, 1 },
+		{ "sets", &row->sets, 0, 100 },
+		{ "mib", &row->mib, 1, 65536 },
+		{ "waiters", &row->waiters, 1, 100000 },
 		{ "cpus", &row->cpus, 1, 1024 },
 	};
 	const char *name = strsep(&text, "=");
@@ -226,11 +270,12 @@ void parse_row(const char *name, struct row *row)
 
 	*row = (struct row){
 		.name = name, .batch = 1, .burst = 1, .entries = 1000, .key = 16, .value = 64,
-		.priorities = 32, .cpus = 1,
+		.priorities = 32, .waiters = 1, .cpus = 1,
 	};
 	if (sscanf(name, "%31[^/]/%31[^/]/%255s", row->load, row->peer, settings) < 2)
 		errx(1, "'%s' matches no row and is not LOAD/PEER; see --list", name);
-	if (!strcmp(row->load, "get") || !strcmp(row->load, "set"))
+	row->evicts = !strcmp(row->load, "evict");
+	if (!fnmatch("@(get|set|fill|evict)", row->load, FNM_EXTMATCH))
 		row->entries = 50000;
 	/* A list has no priorities. */
 	if (!strcmp(row->peer, "redis-list"))

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The kshelf command beside redis-cli. A run's cost includes starting its process. */
-#include <fcntl.h>
-#include <unistd.h>
+/* The kshelf command beside redis-cli and xargs. A run's cost includes starting its process. */
 #include <wordexp.h>
 
 #include "../peers/peer.h"
@@ -43,6 +41,12 @@ static void print_json_with_key(FILE *in, size_t number)
 		(int)row->value, value_of(number));
 }
 
+static void print_set(FILE *in, size_t number)
+{
+	fprintf(in, "SETEX %0*zu %d %.*s\r\n", (int)row->key, number, TTL_SECONDS, (int)row->value,
+		value_of(number));
+}
+
 /* In Redis's own protocol, which spares both ends any other parsing. Members must differ. */
 static void print_zadd(FILE *in, size_t number)
 {
@@ -64,8 +68,12 @@ static void print_zadd(FILE *in, size_t number)
 #define PUSH_LINES	"kshelf queue push $Q --lines"
 #define SET		"kshelf cache set $C key $V --ttl 1h"
 #define LOAD		"kshelf cache load $C --ttl 1h"
+#define WORK		"kshelf queue work $Q -j 2 --drain --arg -- "
+#define XARGS		"xargs -P 2 -n 1 "
+#define TAKE_OUT(object)	" <in && kshelf dump " object " >in && kshelf rm " object
 #define PRINTS_VALUE	"read -r value <out; [ \"$value\" = $V ]"
 #define PRINTS_N_LINES	"[ $(wc -l <out) = $N ]"
+#define PRINTS_A_DUMP	"[ $(wc -l <out) -gt $N ]"
 #define HAS(object, field, number) \
 	"kshelf stat " object " --json | grep -Eq \"\\\"" field "\\\": ?" number "[,}]\""
 
@@ -93,35 +101,29 @@ static const struct command commands[] = {
 	  print_line },
 	{ "queue-list", "command", PUSH_LINES " <in", "kshelf queue list $Q --json", PRINTS_N_LINES,
 	  print_line },
-	{ "work", "command", PUSH_LINES " <in", "kshelf queue work $Q --drain -- true",
-	  HAS("$Q", "acked", "$N"), print_line },
-	{ "dump", "command", PUSH_LINES " <in", "kshelf dump $Q", "[ $(wc -l <out) -gt $N ]",
-	  print_line },
-	{ "restore", "command", PUSH_LINES " <in && kshelf dump $Q --remove >in", "kshelf restore",
+	{ "work", "command", PUSH_LINES " <in", WORK "true", HAS("$Q", "acked", "$N"), print_line },
+	{ "work", "xargs", NULL, XARGS "true", NULL, print_line },
+	{ "work-printing", "command", PUSH_LINES " <in", WORK "echo", PRINTS_N_LINES, print_line },
+	{ "work-printing", "xargs", NULL, XARGS "echo", PRINTS_N_LINES, print_line },
+	{ "queue-dump", "command", PUSH_LINES " <in", "kshelf dump $Q", PRINTS_A_DUMP, print_line },
+	{ "queue-restore", "command", PUSH_LINES TAKE_OUT("$Q"), "kshelf restore",
 	  HAS("$Q", "entries", "$N"), print_line },
+	{ "dump", "command", LOAD " <in", "kshelf dump $C", PRINTS_A_DUMP, print_json_with_key },
+	{ "dump", "redis-cli", REDIS " --pipe <in", REDIS " SAVE",
+	  "[ $(wc -c <dump.rdb) -gt $((N * ${#V})) ]", print_set },
+	{ "restore", "command", LOAD TAKE_OUT("$C"), "kshelf restore", HAS("$C", "entries", "$N"),
+	  print_json_with_key },
+	{ "restore", "redis-cli", REDIS " --pipe <in && " REDIS " SAVE && " REDIS " FLUSHDB",
+	  REDIS " DEBUG RELOAD NOSAVE", "[ $(" REDIS " DBSIZE) = $N ]", print_set },
 	{ "load", "command", NULL, LOAD, HAS("$C", "entries", "$N"), print_json_with_key },
 	{ "cache-list", "command", LOAD " <in", "kshelf cache list $C --json", PRINTS_N_LINES,
 	  print_json_with_key },
 };
 
-static void run_program(char *const *argv, const char *output)
-{
-	pid_t child = fork_child();
-
-	if (!child) {
-		must_sys(dup2(open("in", O_RDONLY | O_CLOEXEC), STDIN_FILENO));
-		must_sys(dup2(open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
-			      STDOUT_FILENO));
-		execvp(argv[0], argv);
-		err(1, "cannot run %s", argv[0]);
-	}
-	wait_for_success(child);
-}
-
 static void run_script(const char *script)
 {
 	if (script)
-		run_program((char *const[]){ "sh", "-c", (char *)script, NULL }, "/dev/null");
+		run_program((const char *const[]){ "sh", "-c", script, NULL }, "in", "/dev/null");
 }
 
 static void prepare(void)
@@ -131,7 +133,7 @@ static void prepare(void)
 
 static size_t run(void)
 {
-	run_program(words.we_wordv, "out");
+	run_program((const char *const *)words.we_wordv, "in", "out");
 	return command->print_record ? row->entries : 1;
 }
 
@@ -149,34 +151,6 @@ static void write_input(void)
 	for (size_t i = 0; command->print_record && i < row->entries; i++)
 		command->print_record(in, i);
 	require(!ferror(in) && !fclose(in));
-}
-
-/* By name, since restore makes a new object. */
-static void remove_objects(void)
-{
-	const char *names[] = { getenv("Q"), getenv("C") };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		struct kshelf_open request = { .rights = KSHELF_ADMIN };
-		struct kshelf_object *object;
-
-		if (!kshelf_open_ex(names[i], &request, &object))
-			kshelf_remove(object, 0);
-	}
-}
-
-static void make_object(const char *variable, unsigned int kind)
-{
-	struct kshelf_open request = {
-		.flags = KSHELF_OPEN_CREATE | KSHELF_OPEN_EXCLUSIVE, .kind = kind,
-		.config = config_for(row),
-	};
-	struct kshelf_object *object;
-	char name[32];
-
-	snprintf(name, sizeof(name), "bench.%d.%s", getpid(), variable);
-	must(kshelf_open_ex(name, &request, &object));
-	must_sys(setenv(variable, name, 1));
 }
 
 bool command_load(const struct row *wanted)
@@ -198,9 +172,10 @@ bool command_load(const struct row *wanted)
 	if (!strcmp(row->peer, "redis-cli")) {
 		start_redis();
 	} else {
-		make_object("Q", KSHELF_QUEUE);
-		make_object("C", KSHELF_CACHE);
-		require(!atexit(remove_objects));
+		kshelf_close(make_object(row, KSHELF_QUEUE, 0));
+		kshelf_close(make_object(row, KSHELF_CACHE, 1));
+		must_sys(setenv("Q", object_name(0), 1));
+		must_sys(setenv("C", object_name(1), 1));
 	}
 	write_input();
 	require(!wordexp(command->run, &words, WRDE_NOCMD | WRDE_UNDEF));

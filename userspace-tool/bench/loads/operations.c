@@ -136,6 +136,30 @@ static size_t push_delayed_cancel(void)
 	return push_and_cancel_after(TTL_NS);
 }
 
+/* Half of the pushes go into the entry that has their key. */
+static size_t push_twice_cancel(void)
+{
+	struct kshelf_queue_op op = {
+		.code = KSHELF_QUEUE_PUSH, .flags = KSHELF_PUSH_UNIQUE, .value = KSHELF_PTR(value),
+		.len = row->value, .priority = some_priority(),
+	};
+
+	must(kshelf_queue_op_ex(queue, &op, &job, NULL));
+	must(kshelf_queue_op_ex(queue, &op, &job, NULL));
+	require(job.flags & KSHELF_REPLY_MERGED);
+	must(kshelf_queue_cancel(queue, job.id));
+	return 3;
+}
+
+static size_t job_with_result(void)
+{
+	must(kshelf_queue_push(queue, some_priority(), value, row->value, ids));
+	reserve();
+	must(kshelf_queue_complete(queue, &job, value, row->value));
+	require_value(kshelf_queue_wait(queue, job.id, buffer, row->value, 0, &job));
+	return 1;
+}
+
 static size_t reprioritize(void)
 {
 	must(kshelf_queue_reprioritize(queue, ids[steps % row->entries], some_priority()));
@@ -261,12 +285,10 @@ static void fill_present_keys(void)
 		set(keys + i * row->key);
 }
 
-static void make_cache_with(uint64_t capacity)
+static void make_cache(void)
 {
 	struct kshelf_config config = config_for(row);
 
-	config.fields |= KSHELF_SET_CAPACITY;
-	config.capacity = capacity;
 	must(kshelf_cache_create(NULL, &config, &cache));
 	keys = allocate(2 * row->entries, row->key);
 	for (size_t i = 0; i < 2 * row->entries; i++)
@@ -274,26 +296,9 @@ static void make_cache_with(uint64_t capacity)
 	fill_present_keys();
 }
 
-static void make_cache(void)
-{
-	make_cache_with(KSHELF_UNLIMITED);
-}
-
-static void make_full_cache(void)
-{
-	make_cache_with(row->entries);
-}
-
 static size_t get_miss(void)
 {
 	require(kshelf_cache_get(cache, absent_key(), row->key, buffer, row->value) == -ENOENT);
-	return 1;
-}
-
-static size_t set_evicting(void)
-{
-	memcpy(keys, &steps, sizeof(steps));
-	set(keys);
 	return 1;
 }
 
@@ -411,6 +416,8 @@ static const struct operation operations[] = {
 	{ "push-displacing", make_full_queue, push_displacing, NULL },
 	{ "push+cancel", make_queue, push_cancel, NULL },
 	{ "push-delayed+cancel", make_queue, push_delayed_cancel, NULL },
+	{ "push-unique+merge+cancel", make_queue, push_twice_cancel, NULL },
+	{ "job-with-result", make_queue, job_with_result, NULL },
 	{ "reprioritize", make_queue, reprioritize, NULL },
 	{ "reserve+release", make_queue, reserve_release, NULL },
 	{ "extend-lease", make_queue_and_reserve, extend_lease, NULL },
@@ -423,7 +430,6 @@ static const struct operation operations[] = {
 	{ "queue-flush", make_queue, queue_flush, fill_queue },
 	{ "create+close", NULL, create_close, NULL },
 	{ "get-miss", make_cache, get_miss, NULL },
-	{ "set-evicting", make_full_cache, set_evicting, NULL },
 	{ "get+set-if-version", make_cache, get_set_if_version, NULL },
 	{ "get-touch", make_cache, get_touch, NULL },
 	{ "set+delete", make_cache, set_delete, NULL },

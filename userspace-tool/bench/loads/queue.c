@@ -79,10 +79,9 @@ static void prepare_bursts(void)
 		for (size_t i = 0; i < row->burst; i++)
 			expected[start + i] = value_of(model_pop());
 	}
-	/* As in a program's array, and not overlapping as value_of()'s do. */
+	/* Each in a buffer of its own, and not overlapping as value_of()'s do. */
 	for (size_t i = 0; i < length; i++)
-		items[i].value = memcpy(values + i * (row->value + row->gap), items[i].value,
-					row->value);
+		items[i].value = memcpy(values + i * (row->value + GAP), items[i].value, row->value);
 }
 
 static size_t run_bursts(void)
@@ -116,6 +115,7 @@ static void measure_bursts(void)
 	}
 	measure(row, &(struct round){
 		.prepare = prepare_bursts, .run = run_bursts, .check = check_values,
+		.warm_ops = take == peer->pop ? 0 : peer->settles_after,
 	});
 }
 
@@ -171,7 +171,7 @@ bool queue_load(const struct row *wanted)
 	heap = allocate(row->entries + row->burst, sizeof(*heap));
 	items = allocate(length, sizeof(*items));
 	expected = allocate(length, sizeof(*expected));
-	values = allocate(length, row->value + row->gap);
+	values = allocate(length, row->value + GAP);
 	out = allocate(length, row->value);
 	queue = peer->open(row);
 	if (!strcmp(row->load, "handover"))

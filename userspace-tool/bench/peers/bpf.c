@@ -14,12 +14,12 @@ static void *open_map(const struct row *row)
 {
 	struct client *client = allocate(1, sizeof(*client));
 	size_t batch = MAX(row->batch, FILL_BATCH);
-
 	/* It evicts before it is full, since each CPU keeps free nodes of its own. */
-	client->map = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, NULL, row->key, row->value,
-				     2 * row->entries + 1024 * row->cpus, NULL);
+	size_t room = row->evicts ? row->entries : 2 * row->entries + 1024 * row->cpus;
+
+	client->map = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, NULL, row->key, row->value, room, NULL);
 	if (client->map < 0)
-		err(1, "cannot make a BPF map (are you root?)");
+		err(1, "cannot make a BPF map, which takes CAP_BPF");
 	client->key = row->key;
 	client->value = row->value;
 	client->keys = allocate(batch, row->key);

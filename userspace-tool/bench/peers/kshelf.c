@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* kshelf through its library: the short calls for one item, and batches for more. */
+#include <sys/ioctl.h>
+
 #include "peer.h"
 
 #define LEASE_NS	(60 * KSHELF_SEC)
@@ -9,12 +11,14 @@ struct queue_client {
 	struct kshelf_queue *queue;
 	size_t value;
 	size_t held;
+	uint64_t last_id;
 	struct kshelf_queue_op pushes[KSHELF_MAX_BATCH], takes[KSHELF_MAX_BATCH];
 	struct kshelf_queue_reply pushed[KSHELF_MAX_BATCH], taken[KSHELF_MAX_BATCH];
 };
 
 struct cache_client {
 	struct kshelf_cache *cache;
+	int fd;
 	size_t key, value;
 	struct kshelf_cache_op gets[KSHELF_MAX_BATCH], sets[KSHELF_MAX_BATCH];
 	struct kshelf_cache_reply replies[KSHELF_MAX_BATCH];
@@ -25,9 +29,13 @@ struct kshelf_config config_for(const struct row *row)
 	uint64_t bytes = (row->entries + 2 * row->burst) *
 			 (row->key + row->value + KSHELF_QUEUE_OVERHEAD) * 2;
 
-	return (struct kshelf_config){
-		.fields = KSHELF_SET_MAX_BYTES, .max_bytes = MAX(bytes, KSHELF_DEFAULT_MAX_BYTES),
-	};
+	if (row->mib)
+		bytes = row->mib << 20;
+	else if (row->evicts)
+		bytes = row->entries * (row->key + row->value + KSHELF_CACHE_OVERHEAD);
+	else if (bytes <= KSHELF_DEFAULT_MAX_BYTES)
+		return (struct kshelf_config){ 0 };
+	return (struct kshelf_config){ .fields = KSHELF_SET_MAX_BYTES, .max_bytes = bytes };
 }
 
 static void *open_queue(const struct row *row)
@@ -67,7 +75,7 @@ static void push(void *state, const struct item *items, size_t count)
 
 	if (count == 1) {
 		must(kshelf_queue_push(client->queue, items->priority, items->value, client->value,
-				       NULL));
+				       &client->last_id));
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -133,9 +141,10 @@ static void work_piped(void *state, char *out, size_t count)
 	client->held = count;
 }
 
+/* Once records have filled their share of the queue, each ack also drops the oldest. */
 const struct queue_peer kshelf_queue_peer = {
 	.name = "kshelf", .open = open_queue, .push = push, .pop = pop, .wait = wait_and_pop,
-	.work = work, .work_piped = work_piped,
+	.work = work, .work_piped = work_piped, .settles_after = 100000,
 };
 
 static void *open_cache(const struct row *row)
@@ -144,6 +153,7 @@ static void *open_cache(const struct row *row)
 	struct kshelf_config config = config_for(row);
 
 	must(kshelf_cache_create(NULL, &config, &client->cache));
+	client->fd = kshelf_cache_fd(client->cache);
 	client->key = row->key;
 	client->value = row->value;
 	for (size_t i = 0; i < KSHELF_MAX_BATCH; i++) {
@@ -196,6 +206,33 @@ static void get(void *state, const struct item *items, char *out, size_t count)
 	run_cache_batch(client, client->gets, count, out);
 }
 
+/* The library's gets learn which keys are hot, and then read those with no system call. */
 const struct cache_peer kshelf_cache_peer = {
 	.name = "kshelf", .open = open_cache, .set = set, .get = get, .forks = true,
+	.settles_after = 300000,
+};
+
+static void get_by_ioctl(void *state, const struct item *items, char *out, size_t count)
+{
+	struct cache_client *client = state;
+
+	for (size_t i = 0; i < count; i++, out += client->value) {
+		struct kshelf_cache_call arg = {
+			.call = {
+				.size = sizeof(arg), .buffer = KSHELF_PTR(out),
+				.buffer_size = client->value,
+			},
+			.op = {
+				.code = KSHELF_CACHE_GET, .key = KSHELF_PTR(items[i].key),
+				.key_len = client->key,
+			},
+		};
+
+		must_sys(ioctl(client->fd, KSHELF_IOC_CACHE_CALL, &arg));
+	}
+}
+
+/* The same cache without the window. */
+const struct cache_peer ioctl_peer = {
+	.name = "ioctl", .open = open_cache, .set = set, .get = get_by_ioctl, .forks = true,
 };

@@ -11,8 +11,7 @@ struct client {
 static void *open_server(const struct row *row)
 {
 	static const char *const command[] = {
-		"memcached", "-s", SOCKET_PATH, "-u", "root", "-t", "1", "-m", "4096", "-I", "2m",
-		"-R", "1024", NULL,
+		"memcached", "-s", SOCKET_PATH, "-t", "1", "-m", "4096", "-I", "2m", "-R", "1024", NULL,
 	};
 	struct client *client = allocate(1, sizeof(*client));
 

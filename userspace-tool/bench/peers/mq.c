@@ -2,7 +2,6 @@
 /* POSIX message queues. They have no batches, and their greatest priority leaves first. */
 #include <fcntl.h>
 #include <mqueue.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "peer.h"
@@ -22,12 +21,11 @@ static void *open_queue(const struct row *row)
 
 	if (!row->priorities)
 		errx(1, "POSIX mq has too few priorities for all to be distinct");
-	/* Only root may, and a queue that needs it is refused below. */
-	setrlimit(RLIMIT_MSGQUEUE, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
 	snprintf(name, sizeof(name), "/kshelf-bench.%d", getpid());
 	client->queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, &size);
 	if (client->queue < 0)
-		err(1, "cannot make a POSIX queue of %ld messages (are you root?)", size.mq_maxmsg);
+		err(1, "cannot make a POSIX queue of %ld messages (see fs.mqueue and ulimit -q)",
+		    size.mq_maxmsg);
 	must_sys(mq_unlink(name));
 	client->value = row->value;
 	client->priorities = row->priorities;

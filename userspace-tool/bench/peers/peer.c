@@ -18,7 +18,8 @@ const struct queue_peer *find_queue_peer(const struct row *row)
 const struct cache_peer *find_cache_peer(const struct row *row)
 {
 	static const struct cache_peer *const peers[] = {
-		&kshelf_cache_peer, &bpf_peer, &lmdb_peer, &memcached_peer, &redis_cache_peer,
+		&kshelf_cache_peer, &ioctl_peer, &bpf_peer, &lmdb_peer, &memcached_peer,
+		&redis_cache_peer,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(peers); i++) {

@@ -29,6 +29,8 @@ struct queue_peer {
 	take_fn *work;
 	/* Acks the jobs of the last call and reserves the next, in one request. */
 	take_fn *work_piped;
+	/* The jobs after which a job's cost is steady. */
+	size_t settles_after;
 };
 
 struct cache_peer {
@@ -38,12 +40,14 @@ struct cache_peer {
 	void (*get)(void *state, const struct item *items, char *out, size_t count);
 	/* A forked child can use the state too. */
 	bool forks;
+	/* The gets after which a get's cost is steady. */
+	size_t settles_after;
 };
 
 extern const struct queue_peer kshelf_queue_peer, mq_peer, redis_queue_peer, redis_list_peer,
 	beanstalkd_peer;
-extern const struct cache_peer kshelf_cache_peer, bpf_peer, lmdb_peer, memcached_peer,
-	redis_cache_peer;
+extern const struct cache_peer kshelf_cache_peer, ioctl_peer, bpf_peer, lmdb_peer,
+	memcached_peer, redis_cache_peer;
 
 /* NULL if there is none of that name. */
 const struct queue_peer *find_queue_peer(const struct row *row);

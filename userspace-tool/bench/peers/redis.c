@@ -31,7 +31,8 @@ struct client {
 int start_redis(void)
 {
 	static const char *const command[] = {
-		"redis-server", "--port", "0", "--unixsocket", SOCKET_PATH, "--save", "", NULL,
+		"redis-server", "--port", "0", "--unixsocket", SOCKET_PATH, "--save", "",
+		"--enable-debug-command", "yes", NULL,
 	};
 
 	return start_server(command);
