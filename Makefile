@@ -31,13 +31,16 @@ all: module
 	@vm/packages --check tools
 	@$(MAKE) tools
 
+# Where kbuild wants BTF and pahole is missing, it fails rather than do without.
+WITHOUT_BTF = $(if $(shell command -v pahole),,CONFIG_DEBUG_INFO_BTF_MODULES=)
+
 module:
 	@test -e '$(KDIR)/Makefile' || { \
 		echo "No kernel headers in $(KDIR)."; \
 		echo "Install linux-headers-$$(uname -r) (kernel-devel on Fedora), or set KDIR."; \
 		echo "To try kshelf in a VM, with no headers installed, run: make demo"; \
 		exit 1; } >&2
-	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' $(WITHOUT_BTF) modules
 
 $(BUILD)/obj/%.o: %.c VERSION
 	$(call show,CC)$(CC) $(BASE_FLAGS) $(EXTRA_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
