@@ -80,7 +80,8 @@ Check:
   coverage        the lines of module/ that the tests never run
   fuzz            libFuzzer on each of the command's parsers, for FUZZ_SECONDS
   deb-test        install, use and upgrade the packages in a fresh Debian root
-  bench           measure kshelf beside its peers; takes ROWS="PATTERN..." and MEASURE
+  bench           measure kshelf beside its peers; ROWS="PATTERN..." chooses rows, and
+                  MEASURE is instructions, time or profile
   bench-docs      rewrite docs/performance.md from the last full run of bench
 endef
 

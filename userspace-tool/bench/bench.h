@@ -70,6 +70,13 @@ void move_to_cpu(size_t index);
 void measure(const struct row *row, const struct round *round);
 void report(const struct row *row, const char *unit, double *samples, size_t count);
 
+/* With a file, measure() runs each load once more, and writes down where it spends its time. */
+extern FILE *profile_file;
+void open_profile(const struct row *row, double cost);
+/* These do nothing until the profile is open. */
+void resume_profile(void);
+void pause_profile(void);
+
 /* Each measures @row and returns true, or returns false if the row is not one of its own. */
 bool queue_load(const struct row *row);
 bool cache_load(const struct row *row);

@@ -31,7 +31,8 @@ static const char usage[] =
 	"\n"
 	"  --list        print the groups and names of the rows, and measure nothing\n"
 	"  --samples N   by default 5\n"
-	"  --ms N        the length of a sample, by default 50\n";
+	"  --ms N        the length of a sample, by default 50\n"
+	"  --profile F   write to the file F where each row spends its time\n";
 
 static bool list_only;
 
@@ -113,6 +114,7 @@ int main(int argc, char **argv)
 		{ "list", no_argument, NULL, 'l' },
 		{ "samples", required_argument, NULL, 's' },
 		{ "ms", required_argument, NULL, 'm' },
+		{ "profile", required_argument, NULL, 'p' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -129,6 +131,11 @@ int main(int argc, char **argv)
 			break;
 		case 'm':
 			sample_ns = number_option("--ms", 60000) * KSHELF_MSEC;
+			break;
+		case 'p':
+			profile_file = fopen(optarg, "we");
+			if (!profile_file)
+				err(1, "%s", optarg);
 			break;
 		case 'h':
 			return fputs(usage, stdout) < 0;

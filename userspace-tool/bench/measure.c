@@ -7,6 +7,8 @@
 
 #include "bench.h"
 
+#define PROFILE_NS	(400 * KSHELF_MSEC)
+
 unsigned int sample_count = 5;
 uint64_t sample_ns = 50 * KSHELF_MSEC;
 
@@ -65,8 +67,10 @@ static double sample_rate(const struct round *round, uint64_t duration, size_t l
 		if (round->prepare)
 			round->prepare();
 		start = now_ns();
+		resume_profile();
 		ops += round->run();
 		spent += now_ns() - start;
+		pause_profile();
 		if (round->check)
 			round->check();
 	} while ((spent < duration || ops < least_ops) && !round->once);
@@ -133,4 +137,8 @@ void measure(const struct row *row, const struct round *round)
 		samples[i] = 1 / rate;
 	}
 	report(row, "ns", samples, count);
+	if (profile_file && workers == 1 && !round->once) {
+		open_profile(row, samples[count / 2]);
+		sample_rate(round, PROFILE_NS, 0);
+	}
 }
