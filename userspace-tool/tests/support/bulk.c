@@ -64,20 +64,44 @@ void set_many(struct kshelf_cache *cache, const struct bulk *bulk)
 	}
 }
 
+static int64_t pages_in_buddy_lists(void)
+{
+	FILE *file = fopen("/proc/buddyinfo", "re");
+	int64_t pages = 0;
+	char line[256];
+
+	expect_true(file);
+	while (fgets(line, sizeof(line), file)) {
+		int counts = 0;
+
+		sscanf(line, "Node %*s zone %*s%n", &counts);
+		expect_true(counts);
+		for (char *next = line + counts, order = 0; strpbrk(next, "0123456789"); order++)
+			pages += strtoll(next, &next, 10) << order;
+	}
+	fclose(file);
+	return pages;
+}
+
+static int64_t pages_in_cpu_lists(void)
+{
+	FILE *file = fopen("/proc/zoneinfo", "re");
+	int64_t pages = 0;
+	char line[256];
+
+	expect_true(file);
+	while (fgets(line, sizeof(line), file)) {
+		const char *count = strstr(line, " count:");
+
+		if (count)
+			pages += strtoll(strchr(count, ':') + 1, NULL, 10);
+	}
+	fclose(file);
+	return pages;
+}
+
+/* MemFree would not do: it lags, and leaves out the many free pages that each CPU keeps. */
 int64_t kernel_memory(void)
 {
-	FILE *meminfo = fopen("/proc/meminfo", "re");
-	int64_t kib = 0;
-	char line[128];
-
-	expect_true(meminfo);
-	while (fgets(line, sizeof(line), meminfo)) {
-		char *number = line;
-		const char *name = strsep(&number, ":");
-
-		if (!strcmp(name, "Slab") || !strcmp(name, "VmallocUsed"))
-			kib += strtol(number, NULL, 10);
-	}
-	fclose(meminfo);
-	return kib * 1024;
+	return (sysconf(_SC_PHYS_PAGES) - pages_in_buddy_lists() - pages_in_cpu_lists()) * PAGE;
 }

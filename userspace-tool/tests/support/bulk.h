@@ -26,7 +26,7 @@ void push_many(struct kshelf_queue *queue, const struct bulk *bulk);
 /* The keys are the numbers from 0. */
 void set_many(struct kshelf_cache *cache, const struct bulk *bulk);
 
-/* Bytes of slab and vmalloc memory. Unlike an object's stats, this prompts no cleanup. */
+/* Bytes of the guest's RAM that are not free. Unlike an object's stats, this prompts no cleanup. */
 int64_t kernel_memory(void);
 
 /*

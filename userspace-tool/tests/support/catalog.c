@@ -30,6 +30,13 @@
 #define RESERVES	(RETURNS | USES_LEASE | WAITS | GIVES_TOKEN)
 #define SETS		(STORES | USES_TTL)
 
+/* What dump and restore use, on either kind. */
+#define SAVING(file)								\
+	{ "freeze", A, IOCTL(file, FREEZE, action) },				\
+	{ "thaw", A, IOCTL(file, THAW, action) },				\
+	{ "link", A, IOCTL(file, LINK, action), .traits = CREATES },		\
+	{ "advance", A, IOCTL(file, ADVANCE, action, .count = ADVANCED) }
+
 const struct operation operations[] = {
 	{ "info", NONE, IOCTL(DEVICE, INFO, info) },
 	{ "enumerate", NONE, IOCTL(DEVICE, ENUMERATE, description) },
@@ -37,6 +44,9 @@ const struct operation operations[] = {
 	{ "create a queue", NONE, CREATE(QUEUE, "new") },
 	{ "create a cache", NONE, CREATE(CACHE, "new") },
 	{ "create without a name", NONE, CREATE(QUEUE, "") },
+	{ "create unlinked", NONE,
+	  OPEN(.flags = KSHELF_OPEN_CREATE | KSHELF_OPEN_UNLINKED, .kind = KSHELF_CACHE,
+	       .name = "scene"), .traits = CREATES },
 
 	{ "describe", NONE, IOCTL(QUEUE, DESCRIBE, description) },
 	{ "stats", NONE, IOCTL(QUEUE, QUEUE_STATS, queue_stats) },
@@ -78,6 +88,7 @@ const struct operation operations[] = {
 	{ "flush", A, IOCTL(QUEUE, FLUSH, action) },
 	{ "flush the dead", A, IOCTL(QUEUE, FLUSH, action, .flags = KSHELF_FLUSH_DEAD) },
 	{ "remove", A, IOCTL(QUEUE, REMOVE, action) },
+	SAVING(QUEUE),
 
 	{ "describe", NONE, IOCTL(CACHE, DESCRIBE, description) },
 	{ "stats", NONE, IOCTL(CACHE, CACHE_STATS, cache_stats) },
@@ -102,12 +113,17 @@ const struct operation operations[] = {
 	{ "incr an absent key", R | W, CACHE(INCR, .delta = 99), ABSENT, USES_TTL },
 	{ "claim", R | W, CACHE(CLAIM), ABSENT, USES_LEASE | WAITS | GIVES_TOKEN },
 	{ "claim a present key", R | W, CACHE(CLAIM), PRESENT, USES_LEASE | RETURNS },
+	{ "claim by force", R | W, CACHE(CLAIM, .flags = KSHELF_CLAIM_FORCE), PRESENT,
+	  USES_LEASE | WAITS | GIVES_TOKEN },
 	{ "extend", R | W, CACHE(EXTEND), CLAIMED, USES_LEASE },
 	{ "fill", R | W, CACHE(FILL), CLAIMED, SETS },
 	{ "abandon", R | W, CACHE(ABANDON), CLAIMED },
+	{ "abandon as failed", R | W, CACHE(ABANDON, .flags = KSHELF_SHARE_FAILURE, .delta = 3),
+	  CLAIMED },
 	{ "configure", A, IOCTL(CACHE, CONFIGURE, configure, LOWER_CAPACITY) },
 	{ "flush", A, IOCTL(CACHE, FLUSH, action) },
 	{ "remove", A, IOCTL(CACHE, REMOVE, action) },
+	SAVING(CACHE),
 };
 
 const size_t operation_count = ARRAY_SIZE(operations);
@@ -115,6 +131,53 @@ const size_t operation_count = ARRAY_SIZE(operations);
 bool can_batch(const struct operation *op)
 {
 	return op->command == KSHELF_IOC_QUEUE_CALL || op->command == KSHELF_IOC_CACHE_CALL;
+}
+
+uint32_t min_size(unsigned long command)
+{
+	switch (command) {
+	case KSHELF_IOC_INFO:
+		return KSHELF_INFO_MIN_SIZE;
+	case KSHELF_IOC_OPEN:
+		return KSHELF_OPEN_MIN_SIZE;
+	case KSHELF_IOC_ENUMERATE:
+	case KSHELF_IOC_DESCRIBE:
+		return KSHELF_DESCRIPTION_MIN_SIZE;
+	case KSHELF_IOC_CONFIGURE:
+		return KSHELF_CONFIGURE_MIN_SIZE;
+	case KSHELF_IOC_BATCH:
+		return KSHELF_BATCH_MIN_SIZE;
+	case KSHELF_IOC_LIST:
+	case KSHELF_IOC_QUEUE_TENANTS:
+		return KSHELF_LIST_MIN_SIZE;
+	case KSHELF_IOC_QUEUE_CALL:
+		return KSHELF_QUEUE_CALL_MIN_SIZE;
+	case KSHELF_IOC_QUEUE_STATS:
+		return KSHELF_QUEUE_STATS_MIN_SIZE;
+	case KSHELF_IOC_QUEUE_QUOTA:
+		return KSHELF_SET_QUOTA_MIN_SIZE;
+	case KSHELF_IOC_QUEUE_LOAD:
+		return KSHELF_LOAD_MIN_SIZE;
+	case KSHELF_IOC_CACHE_CALL:
+		return KSHELF_CACHE_CALL_MIN_SIZE;
+	case KSHELF_IOC_CACHE_STATS:
+		return KSHELF_CACHE_STATS_MIN_SIZE;
+	default:
+		_Static_assert(KSHELF_WATCH_MIN_SIZE == KSHELF_ACTION_MIN_SIZE, "");
+		return KSHELF_ACTION_MIN_SIZE;
+	}
+}
+
+uint32_t min_reply_size(const struct operation *op)
+{
+	return op->target == ON_QUEUE ? KSHELF_QUEUE_REPLY_MIN_SIZE : KSHELF_CACHE_REPLY_MIN_SIZE;
+}
+
+uint32_t min_item_size(const struct operation *op)
+{
+	if (op->command == KSHELF_IOC_QUEUE_TENANTS)
+		return KSHELF_TENANT_ITEM_MIN_SIZE;
+	return op->target == ON_QUEUE ? KSHELF_QUEUE_ITEM_MIN_SIZE : KSHELF_CACHE_ITEM_MIN_SIZE;
 }
 
 enum form last_form(const struct operation *op)

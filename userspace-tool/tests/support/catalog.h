@@ -12,6 +12,8 @@
 #define SPARE		24
 #define MAX_ITEMS	8
 #define MAX_SCENE_VALUE	(4 * PAGE)
+/* Where an advance takes ids and versions, and nothing else does. */
+#define ADVANCED	1000000
 
 /* The file that an ioctl is for. */
 enum target { ON_DEVICE, ON_QUEUE = KSHELF_QUEUE, ON_CACHE = KSHELF_CACHE };
@@ -70,7 +72,12 @@ extern const size_t operation_count;
 /* Whether it is a data operation, which can also be sent as a batch of one. */
 bool can_batch(const struct operation *op);
 
-/* How it is sent. The module has shorter paths for a plain call, which asks for no reply. */
+/* The least that the ABI allows of an ioctl's argument, and of an operation's reply and items. */
+uint32_t min_size(unsigned long command);
+uint32_t min_reply_size(const struct operation *op);
+uint32_t min_item_size(const struct operation *op);
+
+/* How it is sent. A plain call asks for no reply. */
 enum form { SINGLE, BATCHED, PLAIN };
 
 enum form last_form(const struct operation *op);

@@ -54,7 +54,7 @@ static void fill_cache(struct scene *scene, struct kshelf_cache *cache)
 		set_capacity(cache, 2);
 }
 
-static struct kshelf_object *open_handle(struct scene *scene, unsigned int rights)
+static struct kshelf_object *open_handle(struct scene *scene, unsigned int rights, bool unlinked)
 {
 	struct kshelf_open request = {
 		.size = sizeof(request), .flags = KSHELF_OPEN_CREATE, .rights = rights,
@@ -62,6 +62,10 @@ static struct kshelf_object *open_handle(struct scene *scene, unsigned int right
 	};
 	struct kshelf_object *object;
 
+	if (unlinked) {
+		request.flags |= KSHELF_OPEN_UNLINKED;
+		strncpy(request.name, "new", sizeof(request.name));
+	}
 	expect(kshelf_from_fd(ioctl(scene->device, KSHELF_IOC_OPEN, &request), &object), 0);
 	return object;
 }
@@ -81,33 +85,44 @@ struct scene *open_scene(const struct operation *op, size_t key_len, size_t valu
 		memset(scene.keys[subject], 'a' + subject, scene.key_len);
 
 	scene.device = open("/dev/kshelf", O_RDWR | O_CLOEXEC);
-	scene.admin = open_handle(&scene, ALL_RIGHTS);
+	scene.admin = open_handle(&scene, ALL_RIGHTS, false);
 	scene.handle = NULL;
 	if (op->target == ON_CACHE)
 		fill_cache(&scene, kshelf_as_cache(scene.admin));
 	else
 		fill_queue(&scene, kshelf_as_queue(scene.admin));
+	if (op->command == KSHELF_IOC_THAW)
+		expect(kshelf_freeze(scene.admin), 0);
+	if (op->command == KSHELF_IOC_LINK)
+		use_rights(&scene, ALL_RIGHTS);
 	return &scene;
 }
 
 void use_rights(struct scene *scene, unsigned int rights)
 {
 	kshelf_close(scene->handle);
-	scene->handle = open_handle(scene, rights);
+	/* An unlinked object cannot be opened again, and only the freezer can thaw. */
+	scene->handle = open_handle(scene, rights, scene->op->command == KSHELF_IOC_LINK);
+	if (scene->op->command == KSHELF_IOC_THAW && rights & KSHELF_ADMIN) {
+		expect(kshelf_thaw(scene->admin), 0);
+		expect(kshelf_freeze(scene->handle), 0);
+	}
 }
 
 void close_scene(struct scene *scene)
 {
 	struct kshelf_open request = { .rights = KSHELF_ADMIN };
 	struct kshelf_object *created;
-	int ret = kshelf_remove(scene->admin, 0);
+	int ret;
 
+	/* First, since it may have frozen the object. */
+	kshelf_close(scene->handle);
+	ret = kshelf_remove(scene->admin, 0);
 	expect_true(!ret || ret == -EIDRM);
 	if (scene->op->traits & CREATES && !kshelf_open_ex("new", &request, &created)) {
 		expect(kshelf_remove(created, 0), 0);
 		kshelf_close(created);
 	}
-	kshelf_close(scene->handle);
 	kshelf_close(scene->admin);
 	close(scene->device);
 }

@@ -71,6 +71,7 @@ static void print_queue(FILE *out, struct kshelf_queue *queue, bool numbers)
 	fprintf(out, "\nsealed %u entries %llu ready %llu bytes %llu pushed %llu quota %u",
 		stats.sealed, stats.entries, stats.ready, stats.bytes, stats.pushed,
 		stats.default_quota.fields);
+	fprintf(out, " frozen %u advanced %d", stats.frozen, stats.last_id >= ADVANCED);
 	print_entries(out, queue, numbers);
 	print_tenants(out, queue);
 }
@@ -92,6 +93,7 @@ static void print_cache(FILE *out, struct kshelf_cache *cache, bool numbers)
 	/* So small a cache takes one step. */
 	expect(count, stats.entries);
 	fprintf(out, "\nbytes %llu claims %llu sets %llu", stats.bytes, stats.claims, stats.sets);
+	fprintf(out, " frozen %u advanced %d", stats.frozen, stats.last_version >= ADVANCED);
 	qsort(items, count, sizeof(*items), compare_keys);
 	for (const struct kshelf_cache_item *item = items; item < items + count; item++) {
 		fprintf(out, "\nttl %llu", item->ttl_ns / HOUR);
@@ -110,6 +112,8 @@ struct snapshot take_snapshot(struct scene *scene, bool numbers)
 	int ret = kshelf_describe(scene->admin, &about);
 
 	fprintf(out, "describe %d", ret);
+	if (scene->op->command == KSHELF_IOC_LINK)
+		fprintf(out, " names %s", visible_names());
 	if (scene->op->target == ON_DEVICE) {
 		int free_fd = dup(scene->device);
 
