@@ -59,7 +59,8 @@ clean:
 define HELP
 Try it, in a VM:
   demo            load the module and show both objects at work
-  shell           a prompt; ADD="FILE...", MODULE=DIR and PROGRAM=NAME bring yours in
+  shell           a prompt; ADD="FILE...", MODULE=DIR and PROGRAM=NAME bring yours in,
+                  and PYTHON=1 python3 with the package
 Build:
   module          kshelf.ko, against KDIR ($(KDIR))
   tools           libkshelf, the kshelf command and the manual, in $(BUILD)/
