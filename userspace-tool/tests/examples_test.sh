@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The examples in user space. They add nothing for the debug kernel to check.
 # vm-kernels: 6.12 custom
-# vm-run: --add examples --add $BUILD/examples:/usr/bin --add $BUILD/python/usr:/usr
+# vm-run: --add examples --add $BUILD/examples:/usr/bin --add $BUILD/guest-python/usr:/usr
 # vm-run: --add /usr/bin/redis-check-rdb:/usr/bin/redis-server --program redis-cli
 # vm-run: --program systemd-analyze --add vm/guest/demo
 # shellcheck source=userspace-tool/tests/support/examples.sh
@@ -66,9 +66,9 @@ test_raw_ioctl_shares_a_queue_with_the_command() {
 test_python_counts_words() {
 	kshelf queue create lines --capacity 10
 	printf 'to be or\nnot to be\nto\n' | kshelf queue push lines --lines >/dev/null
-	python3 -S $examples/count_words.py lines words || fail 'it failed'
+	python3 $examples/count_words.py lines words || fail 'it failed'
 	assertEquals $'3\n2\n1\n1' "$(kshelf cache get words to be or not)"
-	assertContains "$(python3 -S $examples/count_words.py missing words 2>&1)" 'No such object'
+	assertContains "$(python3 $examples/count_words.py missing words 2>&1)" 'no such object'
 }
 
 count_in_ioctl() {
