@@ -77,7 +77,7 @@ to() {
 eventually() {
 	local deadline=$((SECONDS + 90))
 	until "$@"; do
-		((SECONDS < deadline)) || { fail "never came true: $*" && return 1; }
+		((SECONDS < deadline)) || { fail "never came true: $*"; return 1; }
 		sleep 0.1
 	done
 }
