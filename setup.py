@@ -17,7 +17,7 @@ setup(
     ext_modules=[Extension(
         "kshelf._kshelf",
         sources=files("*.c"),
-        depends=[*files("*.h"), "module/include/uapi/linux/kshelf.h", "VERSION"],
+        depends=[*files("*.h"), *glob("module/include/uapi/linux/*.h"), "VERSION"],
         include_dirs=["module/include/uapi", "userspace-tool/lib"],
         define_macros=[("_GNU_SOURCE", "1"), ("KSHELF_VERSION", f'"{VERSION}"')],
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden", "-fno-plt"],

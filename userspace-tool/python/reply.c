@@ -36,13 +36,14 @@ static void reply_dealloc(PyObject *self)
 }
 
 #define READABLE(name, type, member)	{ name, type, offsetof(struct reply, member), READONLY, NULL }
+#define OUTCOME_MEMBERS					\
+	READABLE("code", T_UINT, code),			\
+	READABLE("errno", T_INT, of.outcome.error),	\
+	READABLE("limit", T_UINT, of.outcome.limit),	\
+	READABLE("value", T_OBJECT_EX, value)
 
 static PyMemberDef cache_reply_members[] = {
-	READABLE("code", T_UINT, code),
-	READABLE("errno", T_INT, of.outcome.error),
-	READABLE("limit", T_UINT, of.outcome.limit),
-	READABLE("len", T_UINT, of.outcome.len),
-	READABLE("value", T_OBJECT_EX, value),
+	OUTCOME_MEMBERS,
 	READABLE("version", T_ULONGLONG, of.cache.version),
 	READABLE("ttl_ns", T_ULONGLONG, of.cache.ttl_ns),
 	READABLE("token", T_ULONGLONG, of.cache.token),
@@ -51,11 +52,7 @@ static PyMemberDef cache_reply_members[] = {
 };
 
 static PyMemberDef queue_reply_members[] = {
-	READABLE("code", T_UINT, code),
-	READABLE("errno", T_INT, of.outcome.error),
-	READABLE("limit", T_UINT, of.outcome.limit),
-	READABLE("len", T_UINT, of.outcome.len),
-	READABLE("value", T_OBJECT_EX, value),
+	OUTCOME_MEMBERS,
 	READABLE("id", T_ULONGLONG, of.queue.id),
 	READABLE("token", T_ULONGLONG, of.queue.token),
 	READABLE("victim_id", T_ULONGLONG, of.queue.victim_id),

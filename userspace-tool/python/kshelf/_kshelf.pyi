@@ -96,7 +96,6 @@ class _Outcome:
     code: int
     errno: int
     limit: int
-    len: int
     value: bytes
     token: int
 

@@ -8,7 +8,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, cast
+from dataclasses import dataclass
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from ._cache import Cache
 from ._claim import Claim
@@ -95,7 +96,8 @@ class _Keys:
         return f"{self._label}:{digest.hexdigest()}"
 
 
-class Memoizer(NamedTuple):
+@dataclass(frozen=True)
+class Memoizer:
     """The decorator that Cache.memoize() returns."""
 
     cache: Cache
