@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Calls on a queue. */
+#include <stdbool.h>
+
 #include "handle.h"
 
 struct kshelf_queue *kshelf_as_queue(struct kshelf_object *object)
@@ -143,16 +145,30 @@ int kshelf_queue_ack(struct kshelf_queue *queue, const struct kshelf_queue_reply
 	return (int)run(queue, on_delivery(KSHELF_QUEUE_ACK, job), NULL);
 }
 
+/*
+ * The kernel cannot restart a call that has acked, so a stop or a freezer would end its wait with
+ * EINTR. The wait is therefore left to a plain reserve, which it can restart.
+ */
 ssize_t kshelf_queue_ack_reserve_sized(struct kshelf_queue *queue, void *buf, size_t size,
 				       uint64_t lease_ns, uint64_t wait_ns,
 				       struct kshelf_queue_reply *job, size_t reply_size)
 {
 	struct kshelf_queue_op op = on_delivery(KSHELF_QUEUE_ACK_RESERVE, job);
-	struct kshelf_io io = { .buf = buf, .size = size, .wait_ns = wait_ns };
+	struct kshelf_io io = { .buf = buf, .size = size };
+	ssize_t ret;
 
 	op.lease_ns = lease_ns;
 	job->flags = 0;
-	return run_for_reply(queue, op, job, reply_size, &io);
+	ret = run_for_reply(queue, op, job, reply_size, &io);
+
+	/* Even with no wait it can be interrupted, if the queue was frozen right after the ack. */
+	if (job->flags & KSHELF_REPLY_ACKED && (ret == -EINTR || (ret == -EAGAIN && wait_ns))) {
+		ret = kshelf_queue_reserve_sized(queue, buf, size, lease_ns, wait_ns, job,
+						 reply_size);
+		job->flags |= KSHELF_REPLY_ACKED;
+		job->outcome.error = ret < 0 ? (int32_t)ret : 0;
+	}
+	return ret;
 }
 
 int kshelf_queue_release(struct kshelf_queue *queue, const struct kshelf_queue_reply *job,
@@ -199,25 +215,28 @@ int kshelf_queue_fail(struct kshelf_queue *queue, const struct kshelf_queue_repl
 	return run_with_note(queue, op, reason, len);
 }
 
+static struct kshelf_queue_op inquiry(unsigned int code, uint64_t id, bool with_note)
+{
+	return (struct kshelf_queue_op){
+		.code = code, .flags = with_note ? 0 : KSHELF_NO_NOTE, .id = id,
+	};
+}
+
 ssize_t kshelf_queue_status_sized(struct kshelf_queue *queue, uint64_t id, void *buf, size_t size,
 				  struct kshelf_queue_reply *reply, size_t reply_size)
 {
-	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_STATUS, .id = id };
 	struct kshelf_io io = { .buf = buf, .size = size };
 
-	op.flags = buf ? 0 : KSHELF_NO_NOTE;
-	return run_for_reply(queue, op, reply, reply_size, &io);
+	return run_for_reply(queue, inquiry(KSHELF_QUEUE_STATUS, id, buf), reply, reply_size, &io);
 }
 
 ssize_t kshelf_queue_wait_sized(struct kshelf_queue *queue, uint64_t id, void *buf, size_t size,
 				uint64_t wait_ns, struct kshelf_queue_reply *reply,
 				size_t reply_size)
 {
-	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_AWAIT, .id = id };
 	struct kshelf_io io = { .buf = buf, .size = size, .wait_ns = wait_ns };
 
-	op.flags = buf ? 0 : KSHELF_NO_NOTE;
-	return run_for_reply(queue, op, reply, reply_size, &io);
+	return run_for_reply(queue, inquiry(KSHELF_QUEUE_AWAIT, id, buf), reply, reply_size, &io);
 }
 
 int kshelf_queue_watch(struct kshelf_queue *queue, uint64_t id)
