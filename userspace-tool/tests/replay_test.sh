@@ -34,9 +34,31 @@ test_jobs_come_out_as_a_stable_sort_cut_at_the_capacity() {
 		"$(replay "$jobs" queue 2)"
 }
 
+# waits TRACE WORKERS AGEING: the rows of the table, with single spaces.
+waits() {
+	replay "$1" waits "${@:2}" | tail -n 4 | tr -s ' '
+}
+
+test_turns_spare_a_small_tenant_the_wait_for_a_burst() {
+	local rows
+	rows=$(waits "$(printf '0,0,1,3600\\n%.0s' {1..200})0,0,2,3600" 1 1000)
+	assertContains "$rows" 'no 0 100.0 200.0 200.0 200.0 100.0 200.0'
+	assertContains "$rows" 'yes 0 100.0 200.0 1.0 1.0 100.0 200.0'
+}
+
+test_ageing_ends_the_wait_of_the_worst_priority() {
+	local rows
+	rows=$(waits '0,0,1,36000\n0,1,1,3600\n36000,0,1,36000\n' 1 3600)
+	assertContains "$rows" 'no 0 6.7 20.0 0.0 0.0 20.0 20.0'
+	assertContains "$rows" 'no 3600 3.7 10.0 0.0 0.0 10.0 10.0'
+}
+
 test_a_bad_trace_is_refused_with_the_cause() {
 	assertContains "$(replay '0,1,2,3\n\n0,high,2,3\n' queue 2)" 'line 3 is not'
 	assertContains "$(replay '0,1,2\n' queue 2)" 'line 1 is not'
+	assertContains "$(replay '0,1,2,3,4\n' queue 2)" 'line 1 is not'
+	assertContains "$(replay '0,1,2,-3\n' waits 1 1)" 'a time is from 0'
+	assertContains "$(replay '5,1,2,3\n4,1,2,3\n' waits 1 1)" 'line 2 arrives before'
 	assertContains "$(replay '0,1,-2,3\n' queue 2)" 'a tenant is from 0'
 	assertContains "$(replay 'a\0\n\0' cache 2)" 'UTF-16'
 	assertContains "$(replay 'a\rb\r' cache 2)" 'bare CR'

@@ -6,38 +6,63 @@
 
 #define HEADER	"arrival,priority,tenant,duration"
 #define BATCH	KSHELF_MAX_BATCH
+#define LATEST	1e13
 
-struct job {
-	int64_t priority;
-	uint32_t tenant;
-	size_t line;	/* also its value */
-};
-
-/* Reads the field after the comma at *@at, and leaves *@at at the comma that follows it. */
-static int64_t next_field(const struct line *line, char **at)
+/* Leaves *@at past the field, which @end must follow. */
+static void end_field(const struct line *line, const char *start, char **at, char end)
 {
-	const char *start = *at ? *at + 1 : "";
-	int64_t number;
-
-	errno = 0;
-	number = strtoll(start, at, 10);
-	if (errno || *at == start || **at != ',')
+	if (errno || *at == start || **at != end)
 		errx(1, "line %zu is not " HEADER ", with an integer priority and tenant",
 		     line->number);
+	++*at;
+}
+
+static int64_t next_integer(const struct line *line, char **at)
+{
+	const char *start = *at;
+	int64_t number = strtoll(start, at, 10);
+
+	end_field(line, start, at, ',');
 	return number;
+}
+
+static double next_time(const struct line *line, char **at, char end)
+{
+	const char *start = *at;
+	double seconds = strtod(start, at);
+
+	end_field(line, start, at, end);
+	if (!(seconds >= 0 && seconds <= LATEST))
+		errx(1, "line %zu: a time is from 0 to %.0f seconds", line->number, LATEST);
+	return seconds;
 }
 
 static struct job parse_job(const struct line *line)
 {
-	char *at = strchr(line->text, ',');
-	int64_t priority = next_field(line, &at);
-	int64_t tenant = next_field(line, &at);
+	struct job job = { .line = line->number };
+	char *at = line->text;
+	int64_t tenant;
 
-	if (strchr(at + 1, ','))
-		errx(1, "line %zu has more fields than " HEADER, line->number);
+	errno = 0;
+	job.arrival = next_time(line, &at, ',');
+	job.priority = next_integer(line, &at);
+	tenant = next_integer(line, &at);
+	job.duration = next_time(line, &at, '\0');
 	if (tenant < 0 || tenant > UINT32_MAX)
 		errx(1, "line %zu: a tenant is from 0 to %u", line->number, UINT32_MAX);
-	return (struct job){ priority, tenant, line->number };
+	job.tenant = tenant;
+	return job;
+}
+
+struct job *read_jobs(const struct trace *trace, size_t *count)
+{
+	size_t header = !strcmp(trace->lines[0].text, HEADER);
+	struct job *jobs = allocate(trace->count, sizeof(*jobs));
+
+	*count = trace->count - header;
+	for (size_t i = 0; i < *count; i++)
+		jobs[i] = parse_job(&trace->lines[header + i]);
+	return jobs;
 }
 
 static int compare_jobs(const void *a, const void *b)
@@ -89,15 +114,13 @@ static void pop_batch(struct kshelf_queue *queue, const struct job *expected, si
 
 void replay_jobs(const struct trace *trace, size_t capacity)
 {
-	size_t header = !strcmp(trace->lines[0].text, HEADER);
-	size_t count = trace->count - header, kept = MIN(count, capacity);
 	struct kshelf_config config = with_capacity(capacity);
-	struct job *jobs = allocate(count, sizeof(*jobs));
 	struct kshelf_queue_stats stats;
 	struct kshelf_queue *queue;
+	size_t count, kept;
+	struct job *jobs = read_jobs(trace, &count);
 
-	for (size_t i = 0; i < count; i++)
-		jobs[i] = parse_job(&trace->lines[header + i]);
+	kept = MIN(count, capacity);
 	must(kshelf_queue_create(NULL, &config, &queue));
 	for (size_t i = 0; i < count; i += BATCH)
 		push_batch(queue, jobs + i, MIN(BATCH, count - i));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* kshelf-replay: reads a trace, and replays it at each capacity. */
+/* kshelf-replay: reads a trace, and replays it through a cache or a queue. */
 #include <stdbool.h>
 
 #include "trace.h"
@@ -8,11 +8,14 @@
 
 static const char usage[] =
 	"Usage: kshelf-replay cache|queue CAPACITY... <TRACE\n"
+	"       kshelf-replay waits WORKERS AGEING <TRACE\n"
 	"\n"
 	"  cache  A line is a key: get it, and on a miss set it. Prints the misses beside\n"
 	"         those of an LRU cache of the same capacity.\n"
 	"  queue  A line is a job: arrival,priority,tenant,duration. Pushes them all, and\n"
-	"         fails unless what comes out is their stable sort, cut at the capacity.\n";
+	"         fails unless what comes out is their stable sort, cut at the capacity.\n"
+	"  waits  The same jobs run on WORKERS workers. Prints how long they wait, with and\n"
+	"         without fair turns, and with and without an ageing of AGEING seconds.\n";
 
 static char *read_input(void)
 {
@@ -54,14 +57,14 @@ static struct trace split_lines(char *text)
 	return trace;
 }
 
-static size_t parse_capacity(const char *text)
+static size_t parse_count(const char *text, const char *what)
 {
 	char *end;
-	size_t capacity = strtoul(text, &end, 10);
+	size_t count = strtoul(text, &end, 10);
 
-	if (*end || !capacity || capacity > UINT32_MAX)
-		errx(2, "'%s' is not a capacity from 1 to %u", text, UINT32_MAX);
-	return capacity;
+	if (*end || !count || count > UINT32_MAX)
+		errx(2, "'%s' is not %s from 1 to %u", text, what, UINT32_MAX);
+	return count;
 }
 
 int main(int argc, char **argv)
@@ -71,12 +74,18 @@ int main(int argc, char **argv)
 
 	if (argc == 2 && !strcmp(argv[1], "--help"))
 		return fputs(usage, stdout) < 0;
+	if (argc == 4 && !strcmp(argv[1], "waits")) {
+		trace = split_lines(read_input());
+		replay_waits(&trace, parse_count(argv[2], "a number of workers"),
+			     parse_count(argv[3], "a number of seconds"));
+		return 0;
+	}
 	if (argc < 3 || (!cache && strcmp(argv[1], "queue") != 0)) {
 		fputs(usage, stderr);
 		return 2;
 	}
 	trace = split_lines(read_input());
 	for (int i = 2; i < argc; i++)
-		(cache ? replay_requests : replay_jobs)(&trace, parse_capacity(argv[i]));
+		(cache ? replay_requests : replay_jobs)(&trace, parse_count(argv[i], "a capacity"));
 	return 0;
 }

@@ -20,6 +20,14 @@ struct trace {
 	size_t count;
 };
 
+struct job {
+	double arrival;		/* in seconds, like the duration */
+	double duration;
+	int64_t priority;
+	uint32_t tenant;
+	size_t line;
+};
+
 /* So that only the capacity binds. */
 static inline struct kshelf_config with_capacity(size_t capacity)
 {
@@ -29,7 +37,9 @@ static inline struct kshelf_config with_capacity(size_t capacity)
 	};
 }
 
+struct job *read_jobs(const struct trace *trace, size_t *count);
 void replay_requests(const struct trace *trace, size_t capacity);
 void replay_jobs(const struct trace *trace, size_t capacity);
+void replay_waits(const struct trace *trace, size_t workers, size_t ageing_seconds);
 
 #endif
