@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * A cache's data operations, and what their replies must say. A key is a
- * pattern whose seed is its number, and that number is its value's context.
- */
+/* A cache's data operations, and what their replies must say. A value's context is its key. */
 #include <ctype.h>
 
 #include "torture.h"
 
-#define HOT_KEYS	24
-#define ALL_KEYS	4000
 #define LONGEST_NUMBER	20
 
 static const struct activity operations[] = {
@@ -62,6 +57,10 @@ static unsigned int draw_flags(unsigned int code)
 	case KSHELF_CACHE_DELETE:
 	case KSHELF_CACHE_TOUCH:
 		return one_in(4) ? KSHELF_IF_VERSION : 0;
+	case KSHELF_CACHE_CLAIM:
+		return (one_in(5) ? KSHELF_CLAIM_FORCE : 0) | (one_in(2) ? KSHELF_SHARE_FAILURE : 0);
+	case KSHELF_CACHE_ABANDON:
+		return one_in(2) ? KSHELF_SHARE_FAILURE : 0;
 	default:
 		return 0;
 	}
@@ -81,14 +80,13 @@ static void draw(struct handle *handle, unsigned int code, void *room)
 	*op = (struct kshelf_cache_op){
 		.code = code,
 		.flags = flags,
-		.key_len = key.subject % 50 == 7 ? KSHELF_MAX_KEY : 4 + key.subject % 40,
 		.ttl_ns = draw_ttl(),
 		.lease_ns = draw_time(),
 		.version = key.proof,
 		.token = key.proof,
 		.delta = one_in(3) ? (int64_t)draw_any() : (int64_t)below(10) - 3,
 	};
-	op->key = KSHELF_PTR(make_input(op->key_len, 0, key.subject));
+	op->key = KSHELF_PTR(make_key(key.subject, &op->key_len));
 	if (code == KSHELF_CACHE_SET || code == KSHELF_CACHE_FILL)
 		op->value = KSHELF_PTR(draw_value(key.subject, &op->len));
 }
@@ -121,6 +119,7 @@ const struct kind cache_kind = {
 	.operations = operations,
 	.fields = fields,
 	.draw = draw,
+	.length_only = KSHELF_NO_VALUE,
 	.check_value = check_value,
 	.learn = learn,
 };

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The commands on a handle that concern the whole object. */
+#include <poll.h>
+#include <unistd.h>
+
 #include "torture.h"
 
-#define STEPS_OF_A_WALK 5
+#define STEPS_OF_A_WALK	5
+#define PATIENCE_MS	60000
 
 static const struct field action_fields[] = {
 	FIELD(action, size, SIZE), FIELD(action, flags, FLAGS), {}
@@ -26,6 +30,10 @@ static const struct field list_fields[] = {
 	FIELD(list, buffer, POINTER),	FIELD(list, prefix, POINTER), {}
 };
 
+static const struct field watch_fields[] = {
+	FIELD(watch, size, SIZE), FIELD(watch, flags, FLAGS), {}
+};
+
 static bool is_queue(const struct handle *handle)
 {
 	return handle->is.kind == KSHELF_QUEUE;
@@ -37,7 +45,7 @@ static enum validity on_queue(const struct handle *handle)
 	return is_queue(handle) ? VALID : MALFORMED;
 }
 
-static int act(struct handle *handle, unsigned long command, uint32_t flags, enum validity validity)
+int act(struct handle *handle, unsigned long command, uint32_t flags, enum validity validity)
 {
 	struct kshelf_action action = { .size = sizeof(action), .flags = flags };
 
@@ -66,6 +74,49 @@ static int unseal(struct handle *handle)
 	return act(handle, KSHELF_IOC_QUEUE_UNSEAL, 0, on_queue(handle));
 }
 
+static int pause_queue(struct handle *handle)
+{
+	return act(handle, KSHELF_IOC_QUEUE_PAUSE, 0, on_queue(handle));
+}
+
+static int resume_queue(struct handle *handle)
+{
+	return act(handle, KSHELF_IOC_QUEUE_RESUME, 0, on_queue(handle));
+}
+
+static bool has_ended(const struct handle *handle, uint64_t id)
+{
+	struct kshelf_queue_reply reply;
+	struct kshelf_queue_call ask = {
+		.call = { sizeof(ask), sizeof(reply), .reply = KSHELF_PTR(&reply) },
+		.op = { KSHELF_QUEUE_STATUS, KSHELF_NO_NOTE, .id = id },
+	};
+
+	return issue(handle->fd, KSHELF_IOC_QUEUE_CALL, &ask) >= 0 && reply.state > KSHELF_DEAD;
+}
+
+/* The last few stay open, also after their handles are closed, for other calls to fire. */
+static int watch(struct handle *handle)
+{
+	struct kshelf_watch arg = { .size = sizeof(arg) };
+	enum validity validity = on_queue(handle) ?: maybe_spoil(&arg, watch_fields);
+	static struct pollfd watches[8];
+	struct pollfd *slot = &watches[below(ARRAY_SIZE(watches))];
+	int fd;
+
+	if (!one_in(5))
+		arg.id = recall(one_in(2) ? &handle->held : &handle->stored).subject;
+	fd = judge("watch", validity, issue(handle->fd, KSHELF_IOC_QUEUE_WATCH, &arg));
+	if (fd < 0)
+		return fd;
+	require(handle->is.rights & (KSHELF_READ | KSHELF_WRITE));
+	require(!slot->events || !close(slot->fd));
+	*slot = (struct pollfd){ .fd = fd, .events = POLLIN };
+	if (!poll(slot, 1, one_in(2)) && has_ended(handle, arg.id))
+		require(poll(slot, 1, PATIENCE_MS));
+	return 0;
+}
+
 static int retry_all(struct handle *handle)
 {
 	return act(handle, KSHELF_IOC_QUEUE_RETRY_ALL, 0, on_queue(handle));
@@ -77,6 +128,7 @@ static int configure(struct handle *handle)
 	enum validity validity;
 
 	draw_config(&change.config, handle->is.kind);
+	change.config.fields &= ~(KSHELF_SET_FAIR | KSHELF_SET_AGEING);
 	if (handle->is.name[0] == FIXED)
 		change.config.fields &= ~(KSHELF_SET_CAPACITY | KSHELF_SET_MAX_BYTES);
 	validity = maybe_spoil(&change, configure_fields);
@@ -115,10 +167,9 @@ static int describe(struct handle *handle)
 
 static int stats(struct handle *handle)
 {
-	struct totals totals;
-	uint64_t in_use;
+	struct usage usage;
 
-	return inspect_stats(handle, &totals, &in_use);
+	return inspect_stats(handle, &usage);
 }
 
 /* Returns whether @walk was made invalid, and if so tries it. */
@@ -144,7 +195,7 @@ static int list_entries(struct handle *handle)
 	int ret = 0;
 
 	if (one_in(3) && is_queue(handle)) {
-		walk.states = below(2U << KSHELF_DEAD);
+		walk.states = below(2U << KSHELF_FLUSHED);
 	} else if (one_in(3) && !is_queue(handle)) {
 		walk.prefix = KSHELF_PTR(&prefix);
 		walk.prefix_len = sizeof(prefix);
@@ -190,5 +241,13 @@ const struct activity control_activities[] = {
 	{ "seal",		2, KSHELF_ADMIN, seal },
 	{ "unseal",		12, KSHELF_ADMIN, unseal },
 	{ "retry all",		3, KSHELF_ADMIN, retry_all },
+	{ "pause",		2, KSHELF_ADMIN, pause_queue },
+	{ "resume",		12, KSHELF_ADMIN, resume_queue },
+	{ "watch",		12, 0, watch },
+	{ "freeze",		5, KSHELF_ADMIN, freeze_and_thaw },
+	{ "load",		10, KSHELF_WRITE | KSHELF_ADMIN, load },
+	{ "advance",		2, KSHELF_ADMIN, advance },
+	{ "scatter",		4, KSHELF_WRITE, scatter },
+	{ "library gets",	16, KSHELF_READ, get_through_library },
 	{}
 };

@@ -8,7 +8,6 @@
 union op {
 	struct kshelf_queue_op queue;
 	struct kshelf_cache_op cache;
-	uint16_t code;
 };
 
 union reply {
@@ -35,11 +34,6 @@ static const struct field batch_fields[] = {
 	FIELD(batch, buffer, POINTER),	FIELD(batch, wait_ns, DURATION), {}
 };
 
-static const struct kind *kind_of(const struct handle *handle)
-{
-	return handle->is.kind == KSHELF_QUEUE ? &queue_kind : &cache_kind;
-}
-
 static const struct activity *draw_op(struct handle *handle, const struct activity *like, void *op)
 {
 	const struct kind *kind = kind_of(handle);
@@ -52,8 +46,8 @@ static const struct activity *draw_op(struct handle *handle, const struct activi
 static void take_value(const struct handle *handle, const void *op, uint32_t offset, uint32_t len,
 		       uint32_t buffer_size)
 {
-	if (handle->is.kind == KSHELF_CACHE &&
-	    ((const struct kshelf_cache_op *)op)->flags & KSHELF_NO_VALUE)
+	/* Both kinds of op start with the code and the flags. */
+	if (((const struct kshelf_cache_op *)op)->flags & kind_of(handle)->length_only)
 		return;
 	require((uint64_t)offset + len <= buffer_size);
 	kind_of(handle)->check_value(op, output + offset, len);
@@ -113,7 +107,7 @@ int run_single(struct handle *handle)
 	return ret;
 }
 
-/* A push, pop, get or set with no reply and no wait, for which the module has shorter paths. */
+/* A push, pop, get or set with no reply and no wait. */
 int run_plain(struct handle *handle)
 {
 	const struct activity *operation = &kind_of(handle)->operations[below(2)];

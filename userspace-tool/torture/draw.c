@@ -9,7 +9,7 @@
 
 char output[BUFFER_SIZE];
 
-/* One longest value, and a batch of longest keys with small values. */
+/* One longest value or a burst, and a batch of longest keys with small values. */
 static char inputs[KSHELF_MAX_VALUE + KSHELF_MAX_BATCH * (KSHELF_MAX_KEY + SMALL_VALUE)];
 static size_t inputs_used;
 
@@ -26,6 +26,13 @@ uint64_t below(uint64_t bound)
 bool one_in(unsigned int chances)
 {
 	return !below(chances);
+}
+
+int64_t draw_priority(void)
+{
+	if (one_in(30))
+		return one_in(2) ? INT64_MIN : INT64_MAX;
+	return one_in(8) ? (int64_t)draw_any() : (int64_t)below(6) - 1;
 }
 
 /* A delay or a lease, which mostly ends while workers still care. */
@@ -78,16 +85,26 @@ void draw_config(struct kshelf_config *config, unsigned int kind)
 	static const uint64_t sizes[] = { 2000, 30000, 300000, 3000000, KSHELF_DEFAULT_MAX_BYTES };
 
 	*config = (struct kshelf_config){
-		.fields = below(2UL * KSHELF_SET_GROUP) | KSHELF_SET_MODE,
+		.fields = below(2UL * KSHELF_SET_PERSIST) | KSHELF_SET_MODE,
 		.when_full = one_in(3) ? KSHELF_REJECT : KSHELF_MAKE_ROOM,
 		.capacity = capacities[below(ARRAY_SIZE(capacities))],
 		.max_bytes = sizes[below(ARRAY_SIZE(sizes))],
 		.max_attempts = below(4),
 		.mode = one_in(8) ? below(0777) & 0666 : 0666,
 		.group = KSHELF_GROUP,
+		.keep_ns = draw_ttl(),
+		.ageing_ns = draw_time(),
+		.fair = !one_in(4),
+		.persist = one_in(2),
 	};
-	if (kind != KSHELF_QUEUE)
-		config->fields &= ~KSHELF_SET_MAX_ATTEMPTS;
+	if (kind != KSHELF_QUEUE) {
+		config->fields &= ~(KSHELF_SET_MAX_ATTEMPTS | KSHELF_SET_KEEP | KSHELF_SET_AGEING |
+				    KSHELF_SET_FAIR);
+		return;
+	}
+	config->fields &= ~KSHELF_SET_PERSIST;
+	if (one_in(5))
+		config->when_full = KSHELF_KEEP_BEST;
 }
 
 void remember(struct memory *memory, uint64_t subject, uint64_t proof)
@@ -118,6 +135,13 @@ const void *make_input(uint32_t len, uint32_t context, uint32_t seed)
 	require(inputs_used <= sizeof(inputs));
 	pattern_fill(input, len, context, seed);
 	return input;
+}
+
+/* A pattern whose seed is the key's number. */
+const void *make_key(uint32_t number, uint32_t *len)
+{
+	*len = number % 50 == 7 ? KSHELF_MAX_KEY : PATTERN_SEED_SIZE + number % 40;
+	return make_input(*len, 0, number);
 }
 
 const void *draw_value(uint32_t context, uint32_t *len)

@@ -19,7 +19,7 @@ static void check_totals(const struct handle *handle, const struct totals *total
 	}
 }
 
-static int queue_stats(const struct handle *handle, struct totals *totals, uint64_t *in_use)
+static int queue_stats(const struct handle *handle, struct usage *usage)
 {
 	struct kshelf_queue_stats stats = { .size = sizeof(stats) };
 	int ret = judge("stats", VALID, issue(handle->fd, KSHELF_IOC_QUEUE_STATS, &stats));
@@ -31,31 +31,42 @@ static int queue_stats(const struct handle *handle, struct totals *totals, uint6
 	require(stats.entries == stats.ready + stats.delayed + stats.reserved + stats.dead);
 	require(stats.entries <= stats.high_water);
 	require(handle->is.name[0] != FIXED || stats.high_water <= handle->is.config.capacity);
-	*totals = (struct totals){ stats.entries, stats.bytes };
-	*in_use = stats.reserved + stats.waiting_consumers + stats.waiting_pushers;
-	check_totals(handle, totals, KSHELF_QUEUE_OVERHEAD);
+	require(stats.record_bytes >= stats.records * KSHELF_QUEUE_OVERHEAD);
+	require(stats.records || !stats.record_bytes);
+	require(handle->is.name[0] != FIXED || stats.record_bytes <= handle->is.config.max_bytes / 8);
+	*usage = (struct usage){
+		.held = { stats.entries, stats.bytes },
+		.records = { stats.records, stats.record_bytes },
+		.memory = stats.memory,
+		.in_use = stats.reserved + stats.waiting_consumers + stats.waiting_pushers +
+			  stats.frozen,
+	};
+	check_totals(handle, &usage->held, KSHELF_QUEUE_OVERHEAD);
 	return 0;
 }
 
-static int cache_stats(const struct handle *handle, struct totals *totals, uint64_t *in_use)
+static int cache_stats(const struct handle *handle, struct usage *usage)
 {
 	struct kshelf_cache_stats stats = { .size = sizeof(stats) };
 	int ret = judge("stats", VALID, issue(handle->fd, KSHELF_IOC_CACHE_STATS, &stats));
 
 	if (ret)
 		return ret;
-	*totals = (struct totals){ stats.entries, stats.bytes };
-	*in_use = stats.claims;
-	check_totals(handle, totals, KSHELF_CACHE_OVERHEAD);
+	require(stats.window_bytes <= stats.memory && stats.window_hits <= stats.hits);
+	*usage = (struct usage){
+		.held = { stats.entries, stats.bytes },
+		.memory = stats.memory,
+		.in_use = stats.claims + stats.frozen,
+	};
+	check_totals(handle, &usage->held, KSHELF_CACHE_OVERHEAD);
 	return 0;
 }
 
-/* @in_use counts what only a live process can account for: waits, deliveries and claims. */
-int inspect_stats(const struct handle *handle, struct totals *totals, uint64_t *in_use)
+int inspect_stats(const struct handle *handle, struct usage *usage)
 {
 	if (handle->is.kind == KSHELF_QUEUE)
-		return queue_stats(handle, totals, in_use);
-	return cache_stats(handle, totals, in_use);
+		return queue_stats(handle, usage);
+	return cache_stats(handle, usage);
 }
 
 void prepare_walk(struct kshelf_list *walk, size_t item_size)
@@ -68,19 +79,29 @@ void prepare_walk(struct kshelf_list *walk, size_t item_size)
 	walk->buffer_size = BUFFER_SIZE;
 }
 
+static bool listed_intact(const struct kshelf_list *walk, uint32_t offset, uint32_t len,
+			  uint32_t context)
+{
+	return (uint64_t)offset + len <= walk->buffer_size &&
+	       pattern_intact(output + offset, len, context);
+}
+
 static uint64_t check_queue_item(struct handle *handle, const struct kshelf_list *walk, int index)
 {
 	const struct kshelf_queue_item *item = &items.queue[index];
 
 	require(item->id > (index ? item[-1].id : 0));
-	require(item->state <= KSHELF_DEAD);
+	require(item->state <= (walk->states ? KSHELF_FLUSHED : KSHELF_DEAD));
 	require(!walk->states || walk->states & 1U << item->state);
+	require(item->state != KSHELF_DONE || !item->len);
+	require(item->state == KSHELF_RESERVED || !item->pid);
 	if (walk->flags & KSHELF_LIST_VALUES) {
-		require((uint64_t)item->offset + item->len <= walk->buffer_size);
-		require(pattern_intact(output + item->offset, item->len, 0));
+		require(listed_intact(walk, item->offset, item->len, 0));
+		require(listed_intact(walk, item->key_offset, item->key_len, 0));
+		require(listed_intact(walk, item->note_offset, item->note_len, item->id));
 	}
 	remember(item->state == KSHELF_DEAD ? &handle->dead : &handle->stored, item->id, 0);
-	return KSHELF_QUEUE_OVERHEAD + item->len;
+	return KSHELF_QUEUE_OVERHEAD + item->len + item->key_len + item->note_len;
 }
 
 static uint64_t check_cache_item(const struct kshelf_list *walk, int index)
@@ -88,8 +109,7 @@ static uint64_t check_cache_item(const struct kshelf_list *walk, int index)
 	const struct kshelf_cache_item *item = &items.cache[index];
 
 	require(item->version && item->ttl_ns);
-	require((uint64_t)item->key_offset + item->key_len <= walk->buffer_size);
-	require(pattern_intact(output + item->key_offset, item->key_len, 0));
+	require(listed_intact(walk, item->key_offset, item->key_len, 0));
 	if (walk->flags & KSHELF_LIST_VALUES) {
 		require((uint64_t)item->offset + item->len <= walk->buffer_size);
 		check_cache_value(output + item->key_offset, output + item->offset, item->len);

@@ -39,7 +39,7 @@ static const enum cause causes[MAX_ERRNO] = {
 	[ENOBUFS] = STATE,	[ENOENT] = STATE,	[ENOMEM] = STATE,
 	[ENOSPC] = STATE,	[ENOTEMPTY] = STATE,	[EOVERFLOW] = STATE,
 	[EPERM] = STATE,	[EPIPE] = STATE,	[EPROTOTYPE] = STATE,
-	[ESTALE] = STATE,	[ETIMEDOUT] = STATE,
+	[ESTALE] = STATE,	[ETIMEDOUT] = STATE,	[ECANCELED] = STATE,
 };
 
 void tally_init(void)

@@ -25,6 +25,9 @@
 
 #define REMEMBERED	3
 
+#define HOT_KEYS	24
+#define ALL_KEYS	4000
+
 /* An id and its token, or a key's number and its token or version. */
 struct memo {
 	uint64_t subject;
@@ -38,7 +41,8 @@ struct memory {
 };
 
 struct handle {
-	int fd;				/* negative while closed */
+	int fd;					/* negative while closed */
+	struct kshelf_object *in_library;	/* which then owns the descriptor */
 	bool removed;
 	struct kshelf_description is;
 	struct memory stored;		/* ids pushed, or versions seen */
@@ -84,6 +88,8 @@ struct kind {
 	const struct activity *operations;	/* in the order of their codes, from 1 */
 	const struct field *fields;
 	void (*draw)(struct handle *handle, unsigned int code, void *op);
+	/* With this flag, an operation tells the length of a value without returning it. */
+	unsigned int length_only;
 	void (*check_value)(const void *op, const char *value, size_t len);
 	/* Checks and remembers the reply of a valid operation that succeeded. */
 	void (*learn)(struct handle *handle, const void *op, const void *reply);
@@ -91,6 +97,11 @@ struct kind {
 
 extern const struct kind queue_kind, cache_kind;
 extern const struct activity control_activities[], worker_activities[];
+
+static inline const struct kind *kind_of(const struct handle *handle)
+{
+	return handle->is.kind == KSHELF_QUEUE ? &queue_kind : &cache_kind;
+}
 
 static inline int issue(int fd, unsigned long command, void *arg)
 {
@@ -103,6 +114,7 @@ static inline int issue(int fd, unsigned long command, void *arg)
 uint64_t below(uint64_t bound);
 bool one_in(unsigned int chances);
 uint64_t draw_any(void);
+int64_t draw_priority(void);
 uint64_t draw_time(void);
 uint64_t draw_ttl(void);
 uint64_t draw_wait(void);
@@ -114,6 +126,7 @@ struct memo recall(const struct memory *memory);
 /* Keys and values stay until the next forget_inputs(). */
 void forget_inputs(void);
 const void *make_input(uint32_t len, uint32_t context, uint32_t seed);
+const void *make_key(uint32_t number, uint32_t *len);
 const void *draw_value(uint32_t context, uint32_t *len);
 /* For the values that any call returns. */
 extern char output[BUFFER_SIZE];
@@ -143,6 +156,18 @@ int run_single(struct handle *handle);
 int run_plain(struct handle *handle);
 int run_batch(struct handle *handle);
 
+/* bursts.c */
+int scatter(struct handle *handle);
+int get_through_library(struct handle *handle);
+
+/* control.c */
+int act(struct handle *handle, unsigned long command, uint32_t flags, enum validity validity);
+
+/* saving.c */
+int freeze_and_thaw(struct handle *handle);
+int advance(struct handle *handle);
+int load(struct handle *handle);
+
 /* cache.c */
 void check_cache_value(const void *key, const char *value, size_t len);
 
@@ -152,7 +177,16 @@ struct totals {
 	uint64_t bytes;
 };
 
-int inspect_stats(const struct handle *handle, struct totals *totals, uint64_t *in_use);
+/* What the stats of both kinds tell. */
+struct usage {
+	struct totals held;
+	struct totals records;
+	uint64_t memory;
+	/* What only a live process can account for: waits, deliveries, claims and a freeze. */
+	uint64_t in_use;
+};
+
+int inspect_stats(const struct handle *handle, struct usage *usage);
 int inspect_entries(struct handle *handle, struct kshelf_list *walk, struct totals *totals);
 int inspect_tenants(const struct handle *handle, struct kshelf_list *walk, struct totals *totals);
 /* Sets @walk up for its next step, which then is sure to have room for an item. */
@@ -163,6 +197,7 @@ int open_device(void);
 void catch_signal(int number, int flags);
 void become(uid_t uid);
 int open_handle(int from, struct kshelf_open *request, struct handle *handle);
+int close_handle(struct handle *handle);
 _Noreturn void work(uid_t uid, unsigned int seed);
 _Noreturn void visit_until_unloaded(unsigned int seed);
 

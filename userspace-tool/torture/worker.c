@@ -12,7 +12,8 @@
 
 #include "torture.h"
 
-#define HANDLES 4
+#define HANDLES		4
+#define ROOMY_BYTES	2500000
 
 static struct handle handles[HANDLES];
 static int device, epoll;
@@ -84,6 +85,15 @@ static struct kshelf_open draw_unnamed(void)
 	return request;
 }
 
+/* Only in an object of some size do entries have to be moved. */
+static void make_roomy(struct kshelf_open *request)
+{
+	request->name[2] = 'r';
+	request->config.fields |= KSHELF_SET_CAPACITY | KSHELF_SET_MAX_BYTES;
+	request->config.capacity = KSHELF_UNLIMITED;
+	request->config.max_bytes = ROOMY_BYTES;
+}
+
 /* There are few names, and most handles are to Alice's, so that workers meet. */
 static void draw_name(struct kshelf_open *request)
 {
@@ -94,6 +104,8 @@ static void draw_name(struct kshelf_open *request)
 	request->name[1] = as_queue ? 'q' : 'c';
 	if (one_in(30))
 		memset(request->name + 2, '-', KSHELF_MAX_NAME - 2);
+	else if (request->name[0] == FIXED && one_in(2))
+		make_roomy(request);
 	request->owner = owners[below(ARRAY_SIZE(owners))];
 	if (getuid() && getuid() != request->owner) {
 		request->rights &= ~KSHELF_ADMIN;
@@ -105,9 +117,12 @@ static void draw_name(struct kshelf_open *request)
 		request->rights = random() & ALL_RIGHTS;
 }
 
-static int close_handle(struct handle *handle)
+int close_handle(struct handle *handle)
 {
-	require(!close(handle->fd));
+	if (handle->in_library)
+		kshelf_close(handle->in_library);
+	else
+		require(!close(handle->fd));
 	handle->fd = -1;
 	return 0;
 }
@@ -132,6 +147,24 @@ static int reopen(struct handle *handle)
 	if (!ret && one_in(2))
 		epoll_ctl(epoll, EPOLL_CTL_ADD, handle->fd, &event);
 	return ret;
+}
+
+/* As a restore does: the object is filled before anyone can find it. */
+static int build_and_link(struct handle *handle)
+{
+	struct kshelf_open request = draw_unnamed();
+	int ret;
+
+	close_handle(handle);
+	draw_name(&request);
+	request.flags = KSHELF_OPEN_CREATE | KSHELF_OPEN_UNLINKED;
+	request.owner = KSHELF_SELF;
+	ret = open_handle(device, &request, handle);
+	if (ret)
+		return ret;
+	load(handle);
+	run_batch(handle);
+	return act(handle, KSHELF_IOC_LINK, 0, VALID);
 }
 
 static int control(struct handle *handle)
@@ -237,6 +270,7 @@ static int fork_child(struct handle *handle)
 const struct activity worker_activities[] = {
 	{ "open",		15, 0, reopen },
 	{ "close",		3, 0, close_handle },
+	{ "build and link",	3, 0, build_and_link },
 	{ "single call",	500, 0, run_single },
 	{ "plain call",		150, 0, run_plain },
 	{ "batch",		120, 0, run_batch },
