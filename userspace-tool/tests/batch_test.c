@@ -185,7 +185,6 @@ static const struct { uint32_t at, len; } layouts[][3] = {
 	{ { PAGE - 4, 8 }, { PAGE + 4, 8 }, { 2 * PAGE - 8, 8 } },
 };
 
-/* The module copies neighbours at once, and takes no page fault while it fills an entry. */
 static void inputs_may_lie_anywhere_and_be_paged_out(void **state)
 {
 	char *pages = new_pages(2 * PAGE), buf[300];
@@ -374,7 +373,6 @@ static void a_batch_that_made_progress_is_never_restarted(void **state)
 	join(pusher);
 }
 
-/* Neighbours share one user copy, which must not change what any of them gets. */
 static void neighbouring_values_and_keys_stay_apart(void **state)
 {
 	static const struct {

@@ -4,10 +4,11 @@
  *
  * vm-kernels: 6.12
  */
+#include <sched.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 
-#include "support/objects.h"
+#include "support/queues.h"
 
 #define SEED		1
 #define WORKERS		8
@@ -227,10 +228,109 @@ static void every_job_is_acked_once_or_dead(void **state)
 	check_ledger(queue);
 }
 
+/* What follows runs as a preloading server does: the workers are forks that share one handle. */
+
+#define AWAITED_JOBS	10000
+
+static void answer(struct kshelf_queue *queue)
+{
+	struct kshelf_queue_reply job;
+	uint32_t number;
+	char note[32];
+
+	for (;;) {
+		unsigned int trouble;
+		int len;
+
+		/* No lease ends, so a job that is not returned by a death is never answered. */
+		expect(kshelf_queue_reserve(queue, &number, sizeof(number), HOUR, KSHELF_FOREVER,
+					    &job), sizeof(number));
+		trouble = number % (TROUBLE_EVERY / 10);
+		if (trouble == KILLS)
+			raise(SIGKILL);
+		len = sprintf(note, "%s of %u", trouble == FAILS ? "reason" : "result", number);
+		sched_yield();
+		expect(trouble == FAILS ? kshelf_queue_fail(queue, &job, 0, 1, note, len) :
+					  kshelf_queue_complete(queue, &job, note, len), 0);
+	}
+}
+
+static void replace_answerer(struct kshelf_queue *queue, pid_t *pid)
+{
+	siginfo_t child = { 0 };
+
+	if (*pid) {
+		expect(waitid(P_PID, *pid, &child, WEXITED | WNOHANG | WNOWAIT), 0);
+		if (!child.si_pid)
+			return;
+		expect(child.si_code, CLD_KILLED);
+		kill_child(*pid);
+		kills++;
+	}
+	in_child(*pid)
+		answer(queue);
+}
+
+/* Returns whether the job is done. Otherwise it is dead, and must say why. */
+static bool check_answer(uint32_t number, const struct kshelf_queue_reply *reply, const char *note)
+{
+	unsigned int trouble = number % (TROUBLE_EVERY / 10);
+	bool done = reply->state == KSHELF_DONE;
+	char wanted[32];
+
+	set_case("job %u", number);
+	sprintf(wanted, "%s of %u", done ? "result" : "reason", number);
+	if (done) {
+		expect_true(trouble != KILLS && trouble != FAILS);
+	} else {
+		expect(reply->state, KSHELF_DEAD);
+		expect(reply->attempts, ATTEMPTS);
+		if (reply->failure == KSHELF_WORKER_DIED)
+			return false;
+		expect(reply->failure, KSHELF_RELEASED);
+		expect(trouble, FAILS);
+	}
+	expect_text(note, wanted);
+	return done;
+}
+
+static void every_awaited_job_gives_its_result_or_its_reason(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	static uint64_t ids[AWAITED_JOBS];
+	pid_t pids[WORKERS] = { 0 };
+	unsigned int done = 0;
+
+	kills = 0;
+	srandom(SEED);
+	set_max_attempts(queue, ATTEMPTS);
+	for (uint32_t i = 0; i < AWAITED_JOBS; i++)
+		expect(kshelf_queue_push(queue, 0, &i, sizeof(i), &ids[i]), 0);
+
+	for (uint32_t i = 0; i < AWAITED_JOBS; i++) {
+		struct kshelf_queue_reply reply;
+		const char *note = wait_for(queue, ids[i], 0, &reply);
+
+		while (reply.outcome.error == -EAGAIN || reply.outcome.error == -ETIMEDOUT) {
+			for (int n = 0; n < WORKERS; n++)
+				replace_answerer(queue, &pids[n]);
+			expect(kill(pids[random() % WORKERS], SIGKILL), 0);
+			note = wait_for(queue, ids[i], MOMENT, &reply);
+		}
+		expect(reply.outcome.error, 0);
+		done += check_answer(i, &reply, note);
+	}
+	expect(queue_stats(queue).acked, done);
+	expect(queue_stats(queue).dead, AWAITED_JOBS - done);
+	print_message("%u results, %u reasons, %llu redelivered, %u kills\n", done,
+		      AWAITED_JOBS - done, queue_stats(queue).redelivered, kills);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(every_job_is_acked_once_or_dead),
+		TEST(every_awaited_job_gives_its_result_or_its_reason),
 	};
 
 	return RUN_SUITE(tests);

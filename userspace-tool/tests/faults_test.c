@@ -48,23 +48,31 @@ static bool disarm(void)
 	return false;
 }
 
-/* Which words of the outputs are filled in. */
-static uint64_t outputs_of(const struct scene *scene)
-{
-	const uint64_t *reply = (const void *)&scene->out.reply, *arg = (const void *)&scene->arg;
-	uint64_t filled = 0;
+/* Which words of the outputs are filled in, as text. */
+struct outputs {
+	char words[(sizeof(((struct scene *)0)->out.reply) + sizeof(union argument)) / 8 + 1];
+};
 
-	for (size_t i = 0; i < sizeof(scene->out.reply) / sizeof(*reply); i++)
-		filled = filled << 1 | !!reply[i];
-	for (size_t i = 0; i < sizeof(scene->arg) / sizeof(*arg); i++)
-		filled = filled << 1 | !!arg[i];
+static char *mark_words(char *marks, const void *output, size_t size)
+{
+	for (const uint64_t *word = output; size >= sizeof(*word); size -= sizeof(*word))
+		*marks++ = *word++ ? '1' : '0';
+	return marks;
+}
+
+static struct outputs outputs_of(const struct scene *scene)
+{
+	struct outputs filled = { "" };
+	char *end = mark_words(filled.words, &scene->out.reply, sizeof(scene->out.reply));
+
+	mark_words(end, &scene->arg, sizeof(scene->arg));
 	return filled;
 }
 
 /* What an operation does when nothing fails. */
 struct reference {
 	int result;
-	uint64_t outputs;
+	struct outputs outputs;
 	unsigned char last_byte;
 	bool changes;
 	struct snapshot after;
@@ -110,7 +118,8 @@ static void check_success(struct scene *scene, const struct reference *reference
 		tally.absorbed++;
 		return;
 	}
-	if (outputs_of(scene) == reference->outputs && last_byte(scene) == reference->last_byte) {
+	if (!strcmp(outputs_of(scene).words, reference->outputs.words) &&
+	    last_byte(scene) == reference->last_byte) {
 		expect(result, reference->result);
 		tally.absorbed++;
 		return;
@@ -210,7 +219,7 @@ static void every_fault_with_short_keys_and_values(void **state)
 
 static void every_fault_with_long_keys_and_values(void **state)
 {
-	fail_all(STORES | RETURNS | GIVES_TOKEN, KSHELF_MAX_KEY, 3 * PAGE);
+	fail_all(STORES | NOTES | RETURNS | GIVES_TOKEN, KSHELF_MAX_KEY, 3 * PAGE);
 }
 
 static void a_cache_that_cannot_grow_its_table_loses_no_key(void **state)

@@ -1,15 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reserved entries: leases, tokens, attempts, and workers that die. */
-#include "support/objects.h"
+#include <pthread.h>
 
-static struct kshelf_queue_reply take(struct kshelf_queue *queue, const char *value,
-				      uint64_t lease_ns)
-{
-	struct kshelf_queue_reply job;
-
-	expect_text(reserve(queue, lease_ns, KSHELF_FOREVER, &job), value);
-	return job;
-}
+#include "support/queues.h"
 
 /* A child that reserves from "jobs" on a handle of its own, and never finishes. */
 static pid_t start_worker(const char *value, uint64_t lease_ns)
@@ -22,15 +15,6 @@ static pid_t start_worker(const char *value, uint64_t lease_ns)
 	}
 	await(process_state(worker) == 'T');
 	return worker;
-}
-
-static uint64_t push_dead(struct kshelf_queue *queue, int64_t priority, const char *value)
-{
-	struct kshelf_queue_reply reply;
-
-	expect(queue_do(queue, &reply, PUSH, VALUE(value), .priority = priority,
-			.flags = KSHELF_PUSH_DEAD), 0);
-	return reply.id;
 }
 
 static void an_ack_removes_the_job_once(void **state)
@@ -104,7 +88,7 @@ static void a_killed_worker_loses_its_job_at_once(void **state)
 	join(next);
 }
 
-static void a_job_returns_on_the_last_close_only(void **state)
+static void a_live_process_keeps_its_job_until_the_last_close(void **state)
 {
 	struct kshelf_queue *queue = new_queue("jobs"), *worker = open_queue("jobs", KSHELF_READ);
 	int copy = dup(kshelf_queue_fd(worker));
@@ -119,6 +103,71 @@ static void a_job_returns_on_the_last_close_only(void **state)
 	expect_text(pop(queue, 0), "EAGAIN");
 	kill_child(holder);
 	expect_text(pop(queue, 0), "a");
+}
+
+static void a_job_returns_when_its_process_ends_though_the_handle_is_shared(void **state)
+{
+	enum { KILLED, EXITS, CLOSES_AND_EXITS, WAYS };
+	struct kshelf_queue *queue = new_queue(NULL);
+	uint64_t parents = push(queue, 0, "parent's");
+
+	take(queue, "parent's", HOUR);
+	for (int way = 0; way < WAYS; way++) {
+		uint64_t id = push(queue, 0, "child's");
+		pid_t worker;
+
+		set_case("way %d", way);
+		in_child(worker) {
+			take(queue, "child's", HOUR);
+			raise(SIGSTOP);
+			if (way == CLOSES_AND_EXITS)
+				kshelf_queue_close(queue);
+		}
+		await(process_state(worker) == 'T');
+		expect(queue_item(queue, id).pid, worker);
+		expect(kill(worker, way == KILLED ? SIGKILL : SIGCONT), 0);
+		expect_text(peek(queue, 20 * KSHELF_SEC), "child's");
+		kill_child(worker);
+		expect(status_of(queue, id).failure, KSHELF_WORKER_DIED);
+		expect(status_of(queue, parents).state, KSHELF_RESERVED);
+		expect_text(drain(queue), "child's");
+	}
+}
+
+static void *take_and_end(void *queue)
+{
+	struct kshelf_queue_reply job;
+
+	reserve(queue, HOUR, 0, &job);
+	return NULL;
+}
+
+static void *take_and_stay(void *queue)
+{
+	take_and_end(queue);
+	pause();
+	return NULL;
+}
+
+static void a_job_belongs_to_the_process_and_not_to_its_thread(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	pid_t worker;
+
+	push(queue, 0, "a");
+	push(queue, 0, "b");
+	in_child(worker) {
+		pthread_t thread;
+
+		expect(pthread_create(&thread, NULL, take_and_end, queue), 0);
+		expect(pthread_join(thread, NULL), 0);
+		expect(pthread_create(&thread, NULL, take_and_stay, queue), 0);
+		pause();
+	}
+	await(queue_stats(queue).reserved == 2);
+	expect(queue_stats(queue).redelivered, 0);
+	kill_child(worker);
+	expect_text(drain(queue), "a b");
 }
 
 static void a_close_returns_all_its_jobs_and_no_others(void **state)
@@ -339,7 +388,9 @@ int main(void)
 		TEST(a_returned_job_keeps_its_place_and_priority),
 		TEST(a_stopped_worker_loses_its_job_with_the_lease),
 		TEST(a_killed_worker_loses_its_job_at_once),
-		TEST(a_job_returns_on_the_last_close_only),
+		TEST(a_live_process_keeps_its_job_until_the_last_close),
+		TEST(a_job_returns_when_its_process_ends_though_the_handle_is_shared),
+		TEST(a_job_belongs_to_the_process_and_not_to_its_thread),
 		TEST(a_close_returns_all_its_jobs_and_no_others),
 		TEST(a_slow_worker_cannot_touch_the_next_delivery),
 		TEST(a_late_ack_is_good_until_the_next_delivery),

@@ -72,6 +72,19 @@ static void writable_follows_the_quota_of_the_handle(void **state)
 	expect(events(queue), POLLIN | POLLOUT);
 }
 
+static void records_do_not_keep_a_queue_from_being_writable(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+
+	set_capacity(queue, 16);
+	set_max_bytes(queue, 16UL * KSHELF_QUEUE_OVERHEAD);
+	for (int i = 0; i < 15; i++)
+		push(queue, 0, "");
+	expect(kshelf_queue_cancel(queue, push(queue, 0, "")), 0);
+	expect(queue_stats(queue).records, 1);
+	expect(events(queue), POLLIN | POLLOUT);
+}
+
 static void drained_and_removed_queues_hang_up(void **state)
 {
 	struct kshelf_queue *queue = new_queue("jobs");
@@ -174,7 +187,7 @@ static void a_batch_wakes_an_exclusive_poller_for_each_entry(void **state)
 	struct kshelf_queue *queue = new_queue(NULL);
 	pid_t pollers[ARRAY_SIZE(pushes)];
 
-	/* The first push of a tenant takes a hold of its own. */
+	/* The first push of a tenant may run apart from the rest of its batch. */
 	push(queue, 0, "a");
 	expect_text(pop(queue, 0), "a");
 	for (size_t i = 0; i < ARRAY_SIZE(pollers); i++) {
@@ -197,6 +210,7 @@ int main(void)
 		TEST(poll_tells_what_would_succeed),
 		TEST(an_expired_entry_is_not_readable),
 		TEST(writable_follows_the_quota_of_the_handle),
+		TEST(records_do_not_keep_a_queue_from_being_writable),
 		TEST(drained_and_removed_queues_hang_up),
 		TEST(every_way_to_become_readable_is_an_edge),
 		TEST(every_way_to_become_writable_is_an_edge),

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A queue's order, limits, tenants and listing, with nobody waiting. */
-#include "support/objects.h"
-
-#define COST(len) (KSHELF_QUEUE_OVERHEAD + (len))
+#include "support/queues.h"
 
 static void lower_priority_first_and_ties_in_order(void **state)
 {
@@ -62,8 +60,10 @@ static void only_a_strictly_better_entry_displaces(void **state)
 	expect(queue_do(queue, &reply, PUSH, VALUE("equal"), .priority = 5), -ENOSPC);
 	expect(reply.outcome.error, -ENOSPC);
 	expect(reply.outcome.limit, KSHELF_LIMIT_CAPACITY);
+	expect(reply.flags, KSHELF_REPLY_WORSE);
 	expect(queue_do(queue, &reply, PUSH, VALUE("better"), .priority = 4), 0);
 	expect(reply.victim_id, worst);
+	expect(reply.victims, 1);
 	expect(reply.priority, 5);
 	expect(reply.tenant, ROOT);
 	expect(queue_stats(queue).refused_full, 2);
@@ -93,22 +93,25 @@ static void a_victim_is_taken_whole_or_stays(void **state)
 static void reject_and_capacity_zero_refuse(void **state)
 {
 	struct kshelf_queue *queue = new_queue(NULL);
+	struct kshelf_queue_reply reply;
 
 	set_capacity(queue, 0);
 	expect(try_push(queue, INT64_MIN, "a"), -ENOSPC);
 	set_capacity(queue, 1);
 	set_reject(queue);
 	push(queue, 9, "kept");
-	expect(try_push(queue, 0, "better"), -ENOSPC);
+	expect(queue_do(queue, &reply, PUSH, VALUE("better")), -ENOSPC);
+	expect(reply.flags, 0);
 	expect_text(drain(queue), "kept");
 }
 
-static void max_bytes_is_exact_and_takes_one_victim_at_most(void **state)
+static void max_bytes_is_exact(void **state)
 {
 	struct kshelf_queue *queue = new_queue(NULL);
 	struct kshelf_queue_reply reply;
 	uint64_t zeroes = KSHELF_PTR(new_pages(PAGE));
 
+	set_when_full(queue, KSHELF_MAKE_ROOM);
 	set_max_bytes(queue, 2 * COST(1));
 	expect(queue_do(queue, &reply, PUSH, .value = zeroes, .len = COST(2) + 1), -EMSGSIZE);
 	expect(reply.outcome.limit, KSHELF_LIMIT_MAX_BYTES);
@@ -116,10 +119,127 @@ static void max_bytes_is_exact_and_takes_one_victim_at_most(void **state)
 	expect(queue_do(queue, &reply, PUSH, VALUE("bb"), .priority = 1), -ENOSPC);
 	expect(reply.outcome.limit, KSHELF_LIMIT_MAX_BYTES);
 	push(queue, 1, "b");
-	expect(try_push(queue, 0, "cc"), -ENOSPC);
 	push(queue, 0, "c");
+	/* Two bytes take more than the room of the one entry that is worse. */
+	expect(try_push(queue, 0, "dd"), -ENOSPC);
 	expect_text(drain(queue), "c a");
 	expect(queue_do(queue, NULL, PUSH, .value = zeroes, .len = COST(2)), 0);
+}
+
+static void a_queue_with_no_settings_never_drops_what_it_accepted(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	struct kshelf_queue_op op = QUEUE_OP(PUSH, .value = KSHELF_PTR(new_pages(KSHELF_MAX_VALUE)),
+					     .len = KSHELF_MAX_VALUE);
+	struct kshelf_queue_reply reply;
+	struct kshelf_queue_stats stats;
+
+	push_dead(queue, 0, "dead");
+	/* Each is better than all before it, and the last are small enough to fill any gap. */
+	for (; op.len; op.len /= 32) {
+		while (!kshelf_queue_op_ex(queue, &op, &reply, NULL) && !reply.victims)
+			op.priority--;
+		expect(reply.outcome.error, -ENOSPC);
+		expect(reply.outcome.limit, KSHELF_LIMIT_MAX_BYTES);
+		expect(reply.flags, 0);
+	}
+	stats = queue_stats(queue);
+	expect_within(stats.bytes, KSHELF_DEFAULT_MAX_BYTES - COST(1), KSHELF_DEFAULT_MAX_BYTES);
+	expect(stats.entries, stats.pushed);
+	expect(stats.refusals[KSHELF_LIMIT_MAX_BYTES], stats.refused_full);
+}
+
+static void by_default_a_capacity_displaces_and_max_bytes_does_not(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	struct kshelf_queue_reply reply;
+
+	set_capacity(queue, 3);
+	set_max_bytes(queue, 2 * COST(1));
+	push(queue, 5, "a");
+	push(queue, 5, "b");
+	expect(try_push(queue, 0, "c"), -ENOSPC);
+	set_capacity(queue, 2);
+	expect(queue_do(queue, &reply, PUSH, VALUE("too long")), -ENOSPC);
+	expect(reply.outcome.limit, KSHELF_LIMIT_MAX_BYTES);
+	push(queue, 0, "c");
+	expect_text(drain(queue), "c a");
+}
+
+static void a_large_entry_takes_as_many_worse_ones_as_it_needs_or_none(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	struct kshelf_queue_op op = QUEUE_OP(PUSH, .value = KSHELF_PTR(new_pages(PAGE)),
+					     .len = 3 * COST(1) - COST(0), .priority = 2);
+	struct kshelf_queue_reply reply;
+	uint64_t worst;
+
+	set_when_full(queue, KSHELF_MAKE_ROOM);
+	set_max_bytes(queue, 6 * COST(1));
+	push(queue, 9, "r");
+	take(queue, "r", HOUR);
+	push(queue, 1, "a");
+	push(queue, 2, "b");
+	push(queue, 2, "c");
+	push_with(queue, VALUE("d"), .priority = 3, .delay_ns = HOUR);
+	worst = push(queue, 4, "e");
+	expect(kshelf_queue_op_ex(queue, &op, &reply, NULL), -ENOSPC);
+	expect(reply.flags, KSHELF_REPLY_WORSE);
+	expect(queue_stats(queue).displaced, 0);
+
+	op.priority = 1;
+	reply = accepted(queue, op);
+	expect(reply.victims, 3);
+	expect(reply.victim_id, worst);
+	expect(queue_stats(queue).displaced, 3);
+	expect_text(listed_values(queue, 0), "r a b ");
+}
+
+/* How many is the module's to say, but a push past that must drop none. */
+static void however_many_victims_it_takes_a_push_is_all_or_nothing(void **state)
+{
+	const char *value = new_pages(KSHELF_MAX_VALUE);
+
+	for (uint64_t count = 2; count <= 512; count *= 4) {
+		struct kshelf_queue *queue = new_queue(NULL);
+		struct kshelf_queue_reply reply;
+		ssize_t ret;
+
+		set_case("%llu victims", (unsigned long long)count);
+		set_when_full(queue, KSHELF_MAKE_ROOM);
+		set_max_bytes(queue, (count + 1) * COST(1));
+		while (!try_push(queue, 1, "x"))
+			;
+		ret = queue_do(queue, &reply, PUSH, .value = KSHELF_PTR(value),
+			       .len = count * COST(1) - COST(0));
+		expect(ret, count <= 32 || !ret ? 0 : -ENOSPC);
+		expect(reply.victims, ret ? 0 : count);
+		expect(queue_stats(queue).entries, ret ? count + 1 : 2);
+	}
+}
+
+static void a_stream_leaves_the_best_that_fit(void **state)
+{
+	enum { CAPACITY = 777, BATCHES = 10, COUNT = BATCHES * KSHELF_MAX_BATCH };
+	static struct kshelf_queue_reply replies[KSHELF_MAX_BATCH];
+	static struct kshelf_queue_op ops[KSHELF_MAX_BATCH];
+	struct kshelf_queue *queue = new_queue(NULL);
+
+	set_capacity(queue, CAPACITY);
+	for (int64_t n = 0; n < COUNT;) {
+		/* The step is prime, so this takes each priority once. */
+		for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+			ops[i] = QUEUE_OP(PUSH, .priority = n++ * 7919 % COUNT);
+		expect(kshelf_queue_op_batch(queue, ops, replies, ARRAY_SIZE(ops), NULL),
+		       ARRAY_SIZE(ops));
+		for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+			expect(replies[i].flags, replies[i].outcome.error ? KSHELF_REPLY_WORSE : 0);
+	}
+	for (int i = 0; i < CAPACITY; i++) {
+		expect(queue_do(queue, replies, POP), 0);
+		expect(replies->priority, i);
+	}
+	expect(queue_stats(queue).displaced + queue_stats(queue).refused_full, COUNT - CAPACITY);
 }
 
 static void lowering_the_capacity_drops_nothing(void **state)
@@ -152,7 +272,7 @@ static void a_push_is_refused_for_the_first_reason(void **state)
 	expect(try_push(queue, 0, "a"), -ENOSPC);
 }
 
-static int push_for(struct kshelf_queue *queue, uint32_t tenant, struct kshelf_queue_reply *reply)
+static int try_for(struct kshelf_queue *queue, uint32_t tenant, struct kshelf_queue_reply *reply)
 {
 	return (int)queue_do(queue, reply, PUSH, VALUE("x"), .flags = KSHELF_PUSH_TENANT,
 			     .tenant = tenant);
@@ -168,17 +288,20 @@ static void quotas_bind_each_tenant_and_refusals_count_apart(void **state)
 	set_quota(queue, .tenant = 8, ENTRY_QUOTA(9));
 	set_quota(queue, .tenant = 8,
 		  .quota = { .fields = KSHELF_QUOTA_BYTES, .bytes = 2 * COST(1) });
-	expect(push_for(queue, 7, NULL), 0);
-	expect(push_for(queue, 7, &reply), -EDQUOT);
+	expect(try_for(queue, 7, NULL), 0);
+	expect(try_for(queue, 7, &reply), -EDQUOT);
 	expect(reply.outcome.limit, KSHELF_LIMIT_QUOTA_ENTRIES);
-	expect(push_for(queue, 8, NULL), 0);
-	expect(push_for(queue, 8, NULL), 0);
-	expect(push_for(queue, 8, &reply), -EDQUOT);
+	expect(try_for(queue, 8, NULL), 0);
+	expect(try_for(queue, 8, NULL), 0);
+	expect(try_for(queue, 8, &reply), -EDQUOT);
 	expect(reply.outcome.limit, KSHELF_LIMIT_QUOTA_BYTES);
-	expect(push_for(queue, UINT32_MAX, NULL), -ENOSPC);
+	expect(try_for(queue, UINT32_MAX, NULL), -ENOSPC);
 
 	expect(queue_stats(queue).refused_quota, 2);
 	expect(queue_stats(queue).refused_full, 1);
+	expect(queue_stats(queue).refusals[KSHELF_LIMIT_QUOTA_ENTRIES], 1);
+	expect(queue_stats(queue).refusals[KSHELF_LIMIT_QUOTA_BYTES], 1);
+	expect(queue_stats(queue).refusals[KSHELF_LIMIT_CAPACITY], 1);
 	expect(queue_stats(queue).default_quota.entries, 1);
 	expect(tenant_item(queue, 7).refused_quota, 1);
 	expect(tenant_item(queue, 7).refused_full, 0);
@@ -294,12 +417,13 @@ static void an_expired_entry_gives_up_its_place(void **state)
 	expect_text(drain(queue), "kept worst");
 }
 
-static void stats_give_the_age_of_the_next_entry(void **state)
+static void stats_give_the_ages_of_the_next_and_the_oldest_entry(void **state)
 {
 	struct kshelf_queue *queue = new_queue(NULL);
-	uint64_t age, start;
+	uint64_t age, first, start;
 
-	expect(queue_stats(queue).next_age_ns, 0);
+	expect(queue_stats(queue).next_age_ns + queue_stats(queue).oldest_age_ns, 0);
+	first = now_ns();
 	push(queue, 1, "older");
 	sleep_ns(MOMENT);
 	start = now_ns();
@@ -307,6 +431,8 @@ static void stats_give_the_age_of_the_next_entry(void **state)
 	sleep_ns(MOMENT);
 	age = queue_stats(queue).next_age_ns;
 	expect_within(age, MOMENT, now_ns() - start);
+	age = queue_stats(queue).oldest_age_ns;
+	expect_within(age, 2 * MOMENT, now_ns() - first);
 }
 
 static void a_listing_gives_values_and_the_room_it_needs(void **state)
@@ -382,7 +508,12 @@ int main(void)
 		TEST(only_a_strictly_better_entry_displaces),
 		TEST(a_victim_is_taken_whole_or_stays),
 		TEST(reject_and_capacity_zero_refuse),
-		TEST(max_bytes_is_exact_and_takes_one_victim_at_most),
+		TEST(max_bytes_is_exact),
+		TEST(a_queue_with_no_settings_never_drops_what_it_accepted),
+		TEST(by_default_a_capacity_displaces_and_max_bytes_does_not),
+		TEST(a_large_entry_takes_as_many_worse_ones_as_it_needs_or_none),
+		TEST(however_many_victims_it_takes_a_push_is_all_or_nothing),
+		TEST(a_stream_leaves_the_best_that_fit),
 		TEST(lowering_the_capacity_drops_nothing),
 		TEST(a_push_is_refused_for_the_first_reason),
 		TEST(quotas_bind_each_tenant_and_refusals_count_apart),
@@ -392,7 +523,7 @@ int main(void)
 		TEST(looking_is_not_an_attempt),
 		TEST(a_delayed_entry_is_held_back_but_can_be_displaced),
 		TEST(an_expired_entry_gives_up_its_place),
-		TEST(stats_give_the_age_of_the_next_entry),
+		TEST(stats_give_the_ages_of_the_next_and_the_oldest_entry),
 		TEST(a_listing_gives_values_and_the_room_it_needs),
 		TEST(a_listing_ends_while_entries_come_and_go),
 		TEST(one_buffer_can_hold_the_value_and_take_the_victim),

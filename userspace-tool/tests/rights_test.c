@@ -20,6 +20,8 @@ static int try_with(struct scene *scene, unsigned int rights, enum form form)
 
 static bool suffice(unsigned int rights, const struct operation *op)
 {
+	if (op->traits & EITHER_RIGHT)
+		return rights & op->needs;
 	return (rights & op->needs) == op->needs;
 }
 
@@ -86,6 +88,8 @@ static void the_manual_has_the_same_table(void **state)
 
 	expect_true(manual);
 	for_each_operation(op) {
+		const char *mark = op->traits & EITHER_RIGHT ? " either " : " yes ";
+
 		if (op->target == ON_DEVICE)
 			continue;
 		do {
@@ -93,9 +97,9 @@ static void the_manual_has_the_same_table(void **state)
 		} while (strncmp(line, "| queue |", 9) != 0 && strncmp(line, "| cache |", 9) != 0);
 		snprintf(wanted, sizeof(wanted), "| %s | %s |%s|%s|%s|\n",
 			 op->target == ON_QUEUE ? "queue" : "cache", op->name,
-			 op->needs & KSHELF_READ ? " yes " : " ",
-			 op->needs & KSHELF_WRITE ? " yes " : " ",
-			 op->needs & KSHELF_ADMIN ? " yes " : " ");
+			 op->needs & KSHELF_READ ? mark : " ",
+			 op->needs & KSHELF_WRITE ? mark : " ",
+			 op->needs & KSHELF_ADMIN ? mark : " ");
 		expect_text(line, wanted);
 	}
 	fclose(manual);
@@ -138,6 +142,7 @@ static void expect_no_leak(const void *output, size_t size)
 static void expect_zero_padding(const struct scene *scene, int result)
 {
 	const struct kshelf_tenant_item *tenants = (const void *)scene->out.items;
+	const struct kshelf_queue_item *entries = (const void *)scene->out.items;
 	const struct kshelf_description *about = &scene->arg.description;
 	const struct kshelf_info *info = &scene->arg.info;
 	static const char zeroes[KSHELF_MAX_NAME + 1];
@@ -153,6 +158,10 @@ static void expect_zero_padding(const struct scene *scene, int result)
 			     sizeof(about->name) - strlen(about->name));
 		expect(about->config.pad, 0);
 		break;
+	case KSHELF_IOC_LIST:
+		for (int i = 0; scene->op->target == ON_QUEUE && i < result; i++)
+			expect(entries[i].pad, 0);
+		break;
 	case KSHELF_IOC_QUEUE_TENANTS:
 		for (int i = 0; i < result; i++)
 			expect(tenants[i].pad | tenants[i].quota.pad, 0);
@@ -161,7 +170,7 @@ static void expect_zero_padding(const struct scene *scene, int result)
 		expect(scene->arg.queue_stats.default_quota.pad, 0);
 		break;
 	case KSHELF_IOC_CACHE_STATS:
-		expect(scene->arg.cache_stats.pad, 0);
+		expect(scene->arg.cache_stats.pad | scene->arg.cache_stats.pad2, 0);
 		break;
 	case KSHELF_IOC_QUEUE_CALL:
 		expect(scene->out.reply.queue.victims > 1, 0);

@@ -12,9 +12,12 @@
  * vm-kernels: 6.12
  * vm-run: --append preempt=none
  */
+#include <pthread.h>
+#include <sched.h>
 #include <sys/param.h>
 
 #include "support/bulk.h"
+#include "support/queues.h"
 
 #define MILLION		1000000
 #define TEN_DEFAULTS	(10L * KSHELF_DEFAULT_MAX_BYTES)
@@ -75,6 +78,8 @@ static struct kshelf_queue *roomy_queue(void)
 	struct kshelf_queue *queue = new_queue("queue");
 
 	set_max_bytes(queue, TEN_DEFAULTS);
+	/* The records that the entries leave must go too, with no call to prompt that. */
+	set_keep(queue, KSHELF_SEC);
 	begin();
 	return queue;
 }
@@ -236,15 +241,58 @@ static void keys_can_be_set_again_in_the_order_of_a_list(void **state)
 	expect(cache_stats(cache).entries, count);
 }
 
-/* A push displaces one entry at most, so it must not go looking for more. */
+/* It would take thousands of victims, which is more than one hold of the lock may drop. */
 static void queue_huge_push(void **state)
 {
 	struct kshelf_queue *queue = full_queue();
 
+	set_when_full(queue, KSHELF_MAKE_ROOM);
 	set_max_bytes(queue, queue_stats(queue).bytes);
 	expect(kshelf_queue_push(queue, -1, new_pages(KSHELF_MAX_VALUE), KSHELF_MAX_VALUE, NULL),
 	       -ENOSPC);
 	flush_all(object_of(queue));
+}
+
+static struct kshelf_queue *crowded;
+
+static void *push_own_number(void *number)
+{
+	struct kshelf_io io = { .wait_ns = KSHELF_FOREVER };
+
+	queue_io(crowded, NULL, &io, PUSH, .value = KSHELF_PTR(number), .len = sizeof(int));
+	return NULL;
+}
+
+/* In a child, so that a failure does not leave the threads to the next test. */
+static void thousands_of_blocked_pushers_keep_their_order(void **state)
+{
+	enum { PUSHERS = 5000 };
+	static int numbers[PUSHERS];
+	pthread_attr_t small;
+	pthread_t thread;
+	pid_t child;
+
+	crowded = new_queue(NULL);
+	set_capacity(crowded, 0);
+	alarm(LONG_TEST_SECONDS);
+	in_child(child) {
+		expect(pthread_attr_init(&small) ?: pthread_attr_setguardsize(&small, 0) ?:
+		       pthread_attr_setstacksize(&small, 16 * PAGE), 0);
+		for (int i = 0; i < PUSHERS; i++) {
+			numbers[i] = i;
+			expect(pthread_create(&thread, &small, push_own_number, &numbers[i]), 0);
+			while (queue_stats(crowded).waiting_pushers <= (uint64_t)i)
+				sched_yield();
+		}
+		/* The first come in a flood, and the rest one for each pop. */
+		set_capacity(crowded, PUSHERS / 5);
+		for (int i = 0, number; i < PUSHERS; i++) {
+			expect(kshelf_queue_pop(crowded, &number, sizeof(number), KSHELF_FOREVER),
+			       sizeof(number));
+			expect(number, i);
+		}
+	}
+	join(child);
 }
 
 static void cache_huge_set_and_lowered_limit(void **state)
@@ -291,6 +339,7 @@ int main(int argc, char **argv)
 		TEST(cache_mass_expiry_lets_gets_answer),
 		TEST(queue_flush),
 		TEST(keys_can_be_set_again_in_the_order_of_a_list),
+		TEST(thousands_of_blocked_pushers_keep_their_order),
 
 		TEST(cache_flush),
 		TEST(queue_removal),
@@ -304,7 +353,7 @@ int main(int argc, char **argv)
 
 	counted = argc == 2 && !strcmp(argv[1], "--counted");
 	if (!counted && (argc != 2 || strcmp(argv[1], "--all") != 0))
-		return run_suite(tests, 4);
+		return run_suite(tests, 5);
 
 	failed = RUN_SUITE(tests);
 	large = true;

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "support/catalog.h"
+#include "support/queues.h"
 
 /* A thread that issues a scene's ioctl, one of whose pointers leads to a page that is missing. */
 struct client {
@@ -83,13 +84,17 @@ static __u64 *nth_pointer(struct scene *scene, int nth)
 	if (op->command == KSHELF_IOC_LIST)
 		return !nth ? &arg->list.items :
 		       nth == 1 && op->traits & RETURNS ? &arg->list.buffer : NULL;
+	if (op->command == KSHELF_IOC_QUEUE_LOAD)
+		return !nth ? &arg->load.items : nth == 1 ? &arg->load.buffer : NULL;
 	if (!can_batch(op))
 		return NULL;
 	if (nth == 0)
 		return scene->form == BATCHED ? &batch->replies : &arg->call.reply;
 	if (nth == 1 && op->traits & RETURNS)
 		return scene->form == BATCHED ? &batch->buffer : &arg->call.buffer;
-	if (nth == 2 && op->traits & STORES)
+	if (nth == 1 && op->traits & USES_KEY)
+		return &arg->queue.op.key;
+	if (nth == 2 && op->traits & (STORES | NOTES))
 		return op->target == ON_QUEUE ? &arg->queue.op.value : &arg->cache.op.value;
 	return NULL;
 }
@@ -117,12 +122,18 @@ static void work_around(const struct operation *op, enum form form, int nth)
 	close_scene(scene);
 }
 
+static bool has_copies_of_its_own(const struct operation *op)
+{
+	if (op->traits & (RETURNS | NOTES | USES_KEY) || op->command == KSHELF_IOC_QUEUE_LOAD)
+		return true;
+	/* Other flags make no difference to the copies. */
+	return op->traits & STORES && !op->arg.queue.op.flags;
+}
+
 static void others_work_flush_and_remove_meanwhile(void **state)
 {
 	for_each_operation(op) {
-		/* The flags make no difference to the copies, but for the one that adds a copy. */
-		if (!(op->traits & (STORES | RETURNS)) ||
-		    (can_batch(op) && op->arg.queue.op.flags && !(op->traits & RETURNS)))
+		if (!has_copies_of_its_own(op))
 			continue;
 		for (int nth = 0; nth < 3; nth++) {
 			work_around(op, SINGLE, nth);
@@ -155,6 +166,114 @@ static void a_stuck_pop_holds_one_entry_at_most(void **state)
 	expect(come_loose(&client), 1);
 	expect(queue_stats(queue).popped, 2);
 	expect_text(pop(queue, 0), "EAGAIN");
+}
+
+/* Makes the page that the client is stuck on one that it cannot use. */
+static int come_loose_and_fail(struct client *client)
+{
+	expect(mprotect(client->page, PAGE, PROT_NONE), 0);
+	return come_loose(client);
+}
+
+/* A scene whose ioctl, with the name of @operation, would deliver a job whose lease has ended. */
+static struct scene *lapsed_scene(const char *operation, struct kshelf_queue_reply *late)
+{
+	struct scene *scene = prepared_scene(operation);
+
+	*late = (struct kshelf_queue_reply){ .id = scene->ids[RESERVED], .token = scene->token };
+	expect(kshelf_queue_extend(kshelf_as_queue(scene->admin), late, 1), 0);
+	return scene;
+}
+
+/* The ack may wait to see what becomes of the copy, so it is left to a child. */
+static void a_late_ack_is_good_if_another_delivery_then_fails(void **state)
+{
+	for (int way = 0; way < 4; way++) {
+		bool fails = way / 2;
+		struct kshelf_queue_reply late;
+		struct scene *scene = lapsed_scene(way % 2 ? "pop" : "reserve", &late);
+		struct kshelf_queue *queue = kshelf_as_queue(scene->admin);
+		int *acked = new_pages(PAGE), delivered;
+		struct client client;
+		pid_t worker;
+
+		get_stuck(&client, scene, &scene->arg.call.buffer);
+		in_child(worker) {
+			close(client.faults);
+			*acked = kshelf_queue_complete(queue, &late, "result", 6);
+		}
+		await(strchr("SDZ", process_state(worker)));
+		delivered = fails ? come_loose_and_fail(&client) : come_loose(&client);
+		join(worker);
+
+		set_case("way %d", way);
+		expect(delivered, fails ? -EFAULT : 1);
+		expect(queue_stats(queue).acked, !*acked);
+		if (*acked) {
+			expect_true(*acked == -ESTALE && !fails);
+			expect(scene->out.reply.queue.id, late.id);
+		} else {
+			expect_true(fails || scene->out.reply.queue.id != late.id);
+			expect_text(note_of(queue, late.id), "result");
+		}
+		close_scene(scene);
+	}
+}
+
+/* The copy had begun before the freeze, and a dump must have what the consumer did not get. */
+static void a_freeze_loses_no_entry_to_a_pop_that_then_fails(void **state)
+{
+	struct scene *scene = prepared_scene("pop");
+	struct kshelf_queue *queue = kshelf_as_queue(scene->admin);
+	struct client client;
+	pid_t dumper;
+
+	get_stuck(&client, scene, &scene->arg.call.buffer);
+	in_child(dumper) {
+		close(client.faults);
+		queue = open_queue("scene", ALL_RIGHTS);
+		expect(kshelf_freeze(object_of(queue)), 0);
+		expect(list_all(queue, 0)->count, 4);
+	}
+	await(strchr("SDZ", process_state(dumper)));
+	expect(come_loose_and_fail(&client), -EFAULT);
+	join(dumper);
+	expect_text(drain(queue), "o o");
+}
+
+static void a_push_that_was_copying_at_a_freeze_waits_for_the_thaw(void **state)
+{
+	struct scene *scene = prepared_scene("push");
+	struct kshelf_queue *freezer = open_queue("scene", ALL_RIGHTS);
+	struct client client;
+
+	get_stuck(&client, scene, &scene->arg.queue.op.value);
+	expect(kshelf_freeze(object_of(freezer)), 0);
+	close(client.faults);
+	client.faults = -1;
+	sleep_ns(5 * MOMENT);
+	expect(queue_stats(freezer).pushed, 4);
+	expect(kshelf_thaw(object_of(freezer)), 0);
+	expect(come_loose(&client), 0);
+	expect(queue_stats(freezer).pushed, 5);
+}
+
+static void a_merge_is_not_lost_to_a_pop_that_is_copying_the_old_value(void **state)
+{
+	for (int fails = 0; fails < 2; fails++) {
+		struct scene *scene = prepared_scene("pop");
+		struct kshelf_queue *queue = kshelf_as_queue(scene->admin);
+		struct client client;
+
+		expect_text(drain(queue), "o o");
+		push_with(queue, VALUE("1"), KEY("k"), .flags = KSHELF_PUSH_KEY);
+		get_stuck(&client, scene, &scene->arg.call.buffer);
+		push_with(queue, VALUE("2"), KEY("k"), .flags = KSHELF_PUSH_KEY);
+		expect(fails ? come_loose_and_fail(&client) : come_loose(&client),
+		       fails ? -EFAULT : 1);
+		expect_true(strchr(drain(queue), '2'));
+		close_scene(scene);
+	}
 }
 
 static void a_stuck_get_and_touch_touches_what_it_returns(void **state)
@@ -233,6 +352,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(others_work_flush_and_remove_meanwhile),
 		TEST(a_stuck_pop_holds_one_entry_at_most),
+		TEST(a_late_ack_is_good_if_another_delivery_then_fails),
+		TEST(a_freeze_loses_no_entry_to_a_pop_that_then_fails),
+		TEST(a_push_that_was_copying_at_a_freeze_waits_for_the_thaw),
+		TEST(a_merge_is_not_lost_to_a_pop_that_is_copying_the_old_value),
 		TEST(a_stuck_get_and_touch_touches_what_it_returns),
 		TEST(a_get_and_touch_that_cannot_return_the_new_value_touches_nothing),
 		TEST(a_stuck_writer_pays_for_its_own_copy),

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Callers that block on a queue: their order, what wakes them, and signals. */
 #include <pthread.h>
+#include <sys/stat.h>
 
-#include "support/objects.h"
+#include "support/queues.h"
+
+#define CGROUP "/sys/fs/cgroup/kshelf-frozen"
 
 static struct kshelf_queue *full_queue(uint64_t *id)
 {
@@ -70,6 +73,34 @@ static void one_blocked_pusher_does_not_block_the_rest(void **state)
 	set_quota(queue, .tenant = 7, ENTRY_QUOTA(1));
 	join(on_quota);
 	expect_text(drain(queue), "a");
+}
+
+static void a_pusher_that_fits_is_served_behind_many_that_do_not(void **state)
+{
+	enum { ON_QUOTA, ON_BYTES, WAYS };
+
+	for (int way = 0; way < WAYS; way++) {
+		uint64_t id;
+		struct kshelf_queue *queue = full_queue(&id);
+		pid_t small;
+
+		set_case("way %d", way);
+		if (way == ON_QUOTA) {
+			set_quota(queue, .flags = KSHELF_QUOTA_DEFAULT, ENTRY_QUOTA(0));
+			set_quota(queue, .tenant = ROOT, ENTRY_QUOTA(9));
+		} else {
+			set_max_bytes(queue, COST(strlen("old")) + COST(1));
+			set_capacity(queue, 3);
+			push(queue, -1, "x");
+		}
+		for (uint32_t tenant = 1; tenant <= 40; tenant++)
+			start_push(queue, QUEUE_OP(PUSH, VALUE("too long"), .tenant = tenant,
+						   .flags = KSHELF_PUSH_TENANT), 0);
+		small = start_push(queue, QUEUE_OP(PUSH, VALUE("y")), 0);
+		expect_text(pop(queue, 0), way == ON_QUOTA ? "old" : "x");
+		join(small);
+		kill_children();
+	}
 }
 
 static void whatever_makes_room_wakes_a_pusher(void **state)
@@ -261,24 +292,65 @@ static void a_stopped_waiter_waits_on_when_continued(void **state)
 	join(stopped);
 }
 
-static void an_ack_before_a_wait_is_never_restarted(void **state)
+/* A child that acks "first" and then waits for a job, with @result in the end. */
+static pid_t start_ack_reserve(struct kshelf_queue *queue, uint64_t wait_ns, ssize_t result)
 {
-	struct kshelf_queue *queue = new_queue(NULL);
 	struct kshelf_queue_reply job;
+	char buf[8];
 	pid_t worker;
 
-	catch_signal(SA_RESTART);
-	push(queue, 0, "a");
-	expect_text(reserve(queue, HOUR, 0, &job), "a");
+	push(queue, 0, "first");
+	job = take(queue, "first", HOUR);
 	in_child(worker) {
-		expect(kshelf_queue_ack_reserve(queue, NULL, 0, HOUR, KSHELF_FOREVER, &job),
-		       -EINTR);
+		expect(kshelf_queue_ack_reserve(queue, buf, sizeof(buf), HOUR, wait_ns, &job),
+		       result);
+		expect(job.outcome.error, result < 0 ? result : 0);
 		expect(job.flags, KSHELF_REPLY_ACKED);
+		if (result >= 0)
+			expect(kshelf_queue_ack(queue, &job), 0);
 	}
-	await_blocked(worker);
+	if (wait_ns == KSHELF_FOREVER)
+		await(queue_stats(queue).waiting_consumers);
+	return worker;
+}
+
+static void an_ack_stands_when_the_wait_after_it_ends(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	pid_t worker;
+
+	catch_signal(0);
+	join(start_ack_reserve(queue, MOMENT, -ETIMEDOUT));
+	worker = start_ack_reserve(queue, KSHELF_FOREVER, -EINTR);
 	kill(worker, SIGUSR1);
 	join(worker);
-	expect(queue_stats(queue).acked, 1);
+	expect(queue_stats(queue).acked, 2);
+}
+
+static void an_ack_and_reserve_waits_on_after_a_freezer_a_stop_or_a_restart(void **state)
+{
+	volatile unsigned int *signals = catch_signal(SA_RESTART);
+	struct kshelf_queue *queue = new_queue(NULL);
+	pid_t worker = start_ack_reserve(queue, KSHELF_FOREVER, strlen("next"));
+
+	expect_true(!mkdir(CGROUP, 0755) || errno == EEXIST);
+	write_file(CGROUP "/cgroup.procs", "%d", worker);
+	write_file(CGROUP "/cgroup.freeze", "1");
+	await(!queue_stats(queue).waiting_consumers);
+	write_file(CGROUP "/cgroup.freeze", "0");
+	await(queue_stats(queue).waiting_consumers);
+
+	kill(worker, SIGSTOP);
+	await(process_state(worker) == 'T');
+	kill(worker, SIGCONT);
+	await(queue_stats(queue).waiting_consumers);
+
+	kill(worker, SIGUSR1);
+	await(*signals && queue_stats(queue).waiting_consumers);
+	push(queue, 0, "next");
+	join(worker);
+	expect(queue_stats(queue).acked, 2);
+	await(!rmdir(CGROUP));
 }
 
 /* Counts each number that it pops, with waits that end at any moment and some bad buffers. */
@@ -359,7 +431,7 @@ static void threads_share_a_handle(void **state)
 	expect_within(queue_stats(queue).high_water, 1, 4);
 }
 
-static void an_interrupted_ack_and_reserve_holds_the_time_left(void **state)
+static void the_kernel_never_restarts_a_call_that_has_acked(void **state)
 {
 	struct kshelf_queue *queue = new_queue(NULL);
 	struct kshelf_queue_reply job;
@@ -372,6 +444,7 @@ static void an_interrupted_ack_and_reserve_holds_the_time_left(void **state)
 		struct kshelf_io io = { .wait_ns = HOUR };
 
 		expect(queue_io(queue, &job, &io, ACK_RESERVE, JOB(job), .lease_ns = HOUR), -EINTR);
+		expect(job.flags, KSHELF_REPLY_ACKED);
 		expect_within(io.wait_ns, 1, HOUR - 1);
 	}
 	await(queue_stats(queue).waiting_consumers);
@@ -386,6 +459,7 @@ int main(void)
 		TEST(pushers_are_served_in_arrival_order),
 		TEST(a_burst_wakes_as_many_as_it_can_serve),
 		TEST(one_blocked_pusher_does_not_block_the_rest),
+		TEST(a_pusher_that_fits_is_served_behind_many_that_do_not),
 		TEST(whatever_makes_room_wakes_a_pusher),
 		TEST(readiness_by_time_wakes_a_waiter),
 		TEST(a_wait_that_ends_gives_the_reason),
@@ -394,10 +468,11 @@ int main(void)
 		TEST(a_signal_ends_a_wait_with_the_time_left),
 		TEST(a_wake_up_does_not_restart_the_timeout),
 		TEST(a_stopped_waiter_waits_on_when_continued),
-		TEST(an_ack_before_a_wait_is_never_restarted),
+		TEST(an_ack_stands_when_the_wait_after_it_ends),
+		TEST(an_ack_and_reserve_waits_on_after_a_freezer_a_stop_or_a_restart),
 		TEST(an_interrupted_waiter_swallows_nothing),
 		TEST(threads_share_a_handle),
-		TEST(an_interrupted_ack_and_reserve_holds_the_time_left),
+		TEST(the_kernel_never_restarts_a_call_that_has_acked),
 	};
 
 	return RUN_SUITE(tests);

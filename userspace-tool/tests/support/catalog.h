@@ -19,7 +19,12 @@
 enum target { ON_DEVICE, ON_QUEUE = KSHELF_QUEUE, ON_CACHE = KSHELF_CACHE };
 
 /* The entry or the key that an operation is about. */
-enum subject { ABSENT, READY, FOREIGN, RESERVED, DEAD, PRESENT, COUNTER, CLAIMED, SUBJECTS };
+enum subject {
+	ABSENT, READY, FOREIGN, RESERVED, DEAD, PRESENT, COUNTER, CLAIMED,
+	/* A scene has these only for an operation that is about them. */
+	KEYED, DONE, FOREIGN_DONE,
+	SUBJECTS
+};
 
 enum trait {
 	STORES = 1 << 0,	/* reads a value */
@@ -33,6 +38,9 @@ enum trait {
 	CREATES = 1 << 8,
 	USES_STATES = 1 << 9,
 	USES_PREFIX = 1 << 10,
+	NOTES = 1 << 11,	/* reads a result or a reason */
+	USES_KEY = 1 << 12,	/* on a queue */
+	EITHER_RIGHT = 1 << 13,	/* needs any one of its rights, and not all */
 };
 
 union argument {
@@ -44,6 +52,8 @@ union argument {
 	struct kshelf_action action;
 	struct kshelf_list list;
 	struct kshelf_set_quota quota;
+	struct kshelf_watch watch;
+	struct kshelf_load load;
 	struct kshelf_call call;
 	struct kshelf_queue_call queue;
 	struct kshelf_cache_call cache;
@@ -101,6 +111,10 @@ struct scene {
 	void *pointer;
 	union argument arg, batch;
 	struct {
+		struct kshelf_queue_item item;
+		unsigned char spare[SPARE];
+	} loaded;
+	struct {
 		union {
 			struct kshelf_outcome outcome;
 			struct kshelf_queue_reply queue;
@@ -121,7 +135,7 @@ void close_scene(struct scene *scene);
 void prepare(struct scene *scene, enum form form);
 /* The raw result of the ioctl. */
 int send_ioctl(struct scene *scene);
-/* Turns that into the operation's own: a batch's outcome, and 0 for a handle, which it closes. */
+/* Turns that into the operation's own: a batch's outcome, and 0 for a file, which it closes. */
 int settle(struct scene *scene, int result);
 #define issue(scene)	settle(scene, send_ioctl(scene))
 

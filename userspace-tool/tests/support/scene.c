@@ -2,6 +2,7 @@
 /* Sets up the object and the ioctl for an operation of the catalog. */
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 #include "catalog.h"
 
@@ -17,25 +18,44 @@ static void add_entry(struct scene *scene, enum subject subject, uint16_t flags)
 
 	expect(queue_do(kshelf_as_queue(scene->admin), &reply, PUSH, .flags = flags,
 			.value = KSHELF_PTR(old_value), .len = scene->value_len, .priority = 5,
-			.tenant = 7, .ttl_ns = OLD_DURATION), 0);
+			.tenant = 7, .ttl_ns = OLD_DURATION, .key_len = scene->key_len,
+			.key = KSHELF_PTR(scene->keys[subject])), 0);
 	scene->ids[subject] = reply.id;
+}
+
+static struct kshelf_queue_reply reserve_first(struct scene *scene, struct kshelf_queue *queue)
+{
+	struct kshelf_queue_reply job;
+
+	expect(kshelf_queue_reserve(queue, scene->out.buffer, scene->value_len, OLD_DURATION, 0,
+				    &job), scene->value_len);
+	return job;
 }
 
 static void fill_queue(struct scene *scene, struct kshelf_queue *queue)
 {
-	struct kshelf_queue_reply job;
+	enum subject subject = scene->op->subject;
 
+	if (subject == DONE || subject == FOREIGN_DONE) {
+		struct kshelf_queue_reply job;
+
+		add_entry(scene, subject, subject == DONE ? 0 : KSHELF_PUSH_TENANT);
+		job = reserve_first(scene, queue);
+		expect(kshelf_queue_complete(queue, &job, old_value, scene->value_len), 0);
+	}
 	add_entry(scene, RESERVED, 0);
 	add_entry(scene, READY, KSHELF_PUSH_TTL);
 	add_entry(scene, FOREIGN, KSHELF_PUSH_TENANT);
 	add_entry(scene, DEAD, KSHELF_PUSH_DEAD);
-	expect(kshelf_queue_reserve(queue, scene->out.buffer, scene->value_len, OLD_DURATION, 0,
-				    &job), scene->value_len);
-	scene->token = job.token;
+	if (subject == KEYED)
+		add_entry(scene, KEYED, KSHELF_PUSH_KEY);
+	scene->token = reserve_first(scene, queue).token;
 	if (scene->op->traits & WHEN_FULL)
 		set_capacity(queue, 4);
 	if (scene->op->command == KSHELF_IOC_QUEUE_UNSEAL)
 		expect(kshelf_queue_seal(queue), 0);
+	if (scene->op->command == KSHELF_IOC_QUEUE_RESUME)
+		expect(kshelf_queue_pause(queue), 0);
 }
 
 static void fill_cache(struct scene *scene, struct kshelf_cache *cache)
@@ -143,10 +163,28 @@ static void prepare_list(struct scene *scene, struct kshelf_list *list)
 		list->item_size = sizeof(struct kshelf_cache_item);
 }
 
+/* The item has a value, a key and a reason, and a tenant that is new to the queue. */
+static void prepare_load(struct scene *scene, struct kshelf_load *load)
+{
+	memset(&scene->loaded, 0, sizeof(scene->loaded));
+	scene->loaded.item = (struct kshelf_queue_item){
+		.id = ADVANCED / 2, .ttl_ns = NEW_DURATION, .tenant = 8, .len = scene->value_len,
+		.key_len = MIN(scene->key_len, scene->value_len), .note_len = 1,
+		.failure = KSHELF_RELEASED,
+	};
+	load->items = KSHELF_PTR(&scene->loaded);
+	load->item_size = sizeof(scene->loaded.item);
+	load->buffer = KSHELF_PTR(new_value);
+}
+
 static void prepare_queue_op(struct scene *scene, struct kshelf_queue_op *op)
 {
 	op->value = KSHELF_PTR(new_value);
 	op->len = scene->value_len;
+	if (op->code == KSHELF_QUEUE_RELEASE)
+		op->len = MIN(op->len, KSHELF_MAX_REASON);
+	op->key = KSHELF_PTR(scene->keys[scene->op->subject]);
+	op->key_len = scene->key_len;
 	op->id = scene->ids[scene->op->subject];
 	op->token = scene->token;
 	op->ttl_ns = NEW_DURATION;
@@ -201,6 +239,10 @@ void prepare(struct scene *scene, enum form form)
 
 	if (op->command == KSHELF_IOC_LIST || op->command == KSHELF_IOC_QUEUE_TENANTS)
 		prepare_list(scene, &scene->arg.list);
+	else if (op->command == KSHELF_IOC_QUEUE_LOAD)
+		prepare_load(scene, &scene->arg.load);
+	else if (op->command == KSHELF_IOC_QUEUE_WATCH)
+		scene->arg.watch.id = scene->ids[op->subject];
 	else if (op->command == KSHELF_IOC_QUEUE_CALL)
 		prepare_queue_op(scene, &scene->arg.queue.op);
 	else if (op->command == KSHELF_IOC_CACHE_CALL)
@@ -220,7 +262,7 @@ int settle(struct scene *scene, int result)
 
 	if (result < 0)
 		return result;
-	if (scene->command == KSHELF_IOC_OPEN)
+	if (scene->command == KSHELF_IOC_OPEN || scene->command == KSHELF_IOC_QUEUE_WATCH)
 		return close(result);
 	if (scene->form != BATCHED)
 		return result;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A scene's state as text, so that a failed comparison shows what changed. */
 #include "catalog.h"
+#include "queues.h"
 
 static char bytes[MAX_ITEMS * MAX_SCENE_VALUE];
 
@@ -28,6 +29,7 @@ static void print_entries(FILE *out, struct kshelf_queue *queue, bool numbers)
 	struct kshelf_queue_item items[MAX_ITEMS];
 	struct kshelf_list walk = new_walk();
 
+	walk.states = ALL_STATES;
 	while (!walk.done) {
 		int count = kshelf_queue_list(queue, &walk, items, MAX_ITEMS);
 
@@ -36,9 +38,11 @@ static void print_entries(FILE *out, struct kshelf_queue *queue, bool numbers)
 			fprintf(out, "\nstate %u priority %lld tenant %u attempts %u status %d",
 				item->state, item->priority, item->tenant, item->attempts,
 				item->status);
-			fprintf(out, " due %llu ttl %llu", item->due_ns / HOUR,
-				item->ttl_ns / HOUR);
+			fprintf(out, " due %llu ttl %llu failure %u flags %#x", item->due_ns / HOUR,
+				item->ttl_ns / HOUR, item->failure, item->flags);
 			print_bytes(out, item->offset, item->len);
+			print_bytes(out, item->key_offset, item->key_len);
+			print_bytes(out, item->note_offset, item->note_len);
 			if (numbers)
 				fprintf(out, " id %llu sequence %llu", item->id, item->sequence);
 		}
@@ -72,6 +76,7 @@ static void print_queue(FILE *out, struct kshelf_queue *queue, bool numbers)
 		stats.sealed, stats.entries, stats.ready, stats.bytes, stats.pushed,
 		stats.default_quota.fields);
 	fprintf(out, " frozen %u advanced %d", stats.frozen, stats.last_id >= ADVANCED);
+	fprintf(out, " paused %u records %llu", stats.paused, stats.records);
 	print_entries(out, queue, numbers);
 	print_tenants(out, queue);
 }
@@ -114,7 +119,7 @@ struct snapshot take_snapshot(struct scene *scene, bool numbers)
 	fprintf(out, "describe %d", ret);
 	if (scene->op->command == KSHELF_IOC_LINK)
 		fprintf(out, " names %s", visible_names());
-	if (scene->op->target == ON_DEVICE) {
+	if (scene->op->target == ON_DEVICE || scene->op->command == KSHELF_IOC_QUEUE_WATCH) {
 		int free_fd = dup(scene->device);
 
 		close(free_fd);
