@@ -42,8 +42,8 @@ struct memory {
 
 struct handle {
 	int fd;					/* negative while closed */
-	struct kshelf_object *in_library;	/* which then owns the descriptor */
 	bool removed;
+	struct kshelf_object *in_library;	/* if set, it owns the descriptor */
 	struct kshelf_description is;
 	struct memory stored;		/* ids pushed, or versions seen */
 	struct memory held;		/* deliveries, or claims */

@@ -154,6 +154,8 @@ bool can_batch(const struct operation *op)
 
 uint32_t min_size(unsigned long command)
 {
+	_Static_assert(KSHELF_WATCH_MIN_SIZE == KSHELF_ACTION_MIN_SIZE, "the default serves both");
+
 	switch (command) {
 	case KSHELF_IOC_INFO:
 		return KSHELF_INFO_MIN_SIZE;
@@ -182,7 +184,6 @@ uint32_t min_size(unsigned long command)
 	case KSHELF_IOC_CACHE_STATS:
 		return KSHELF_CACHE_STATS_MIN_SIZE;
 	default:
-		_Static_assert(KSHELF_WATCH_MIN_SIZE == KSHELF_ACTION_MIN_SIZE, "");
 		return KSHELF_ACTION_MIN_SIZE;
 	}
 }
