@@ -231,8 +231,8 @@ static int dump_objects(const struct args *args)
 const struct command dump_objects_command = {
 	.name = "dump", .operands = "NAME|--all",
 	.summary = "Write objects and their entries as JSON Lines",
-	.details = "--all is your own objects, or for root everyone's. With --file, changes to them\n"
-		   "wait until the dump is over. --remove needs --file.",
+	.details = "--all is your own objects, or for root everyone's. With --file, changes\n"
+		   "to them wait until the dump is over. --remove needs --file.",
 	.example = "kshelf dump --all --remove --file kshelf.dump",
 	.run = dump_objects, .max_operands = 1,
 	.options = OPT(ALL) | OPT(FILE) | OPT(REMOVE) | OPT(JSON),

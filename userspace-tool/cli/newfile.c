@@ -28,7 +28,8 @@ int sync_directory_of(const char *path)
 
 int new_file_open(struct new_file *file, const char *path)
 {
-	*file = (struct new_file){ .path = path, .fd = open_directory_of(path, O_TMPFILE | O_WRONLY) };
+	*file = (struct new_file){ .path = path };
+	file->fd = open_directory_of(path, O_TMPFILE | O_WRONLY);
 	/* NFS has no nameless files. There a kill leaves part of a file, which no restore takes. */
 	if (file->fd < 0 && errno == EOPNOTSUPP) {
 		file->fd = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);

@@ -219,7 +219,7 @@ static int restore_objects(const struct args *args)
 const struct command restore_objects_command = {
 	.name = "restore", .operands = "[FILE]",
 	.summary = "Create the objects of a dump",
-	.details = "It reads standard input without a FILE, and restores all of the objects or none.",
+	.details = "Without a FILE it reads standard input. It restores all objects or none.",
 	.example = "kshelf restore kshelf.dump",
 	.run = restore_objects, .max_operands = 1,
 	.options = OPT(SKIP_EXISTING),

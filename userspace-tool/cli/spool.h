@@ -21,7 +21,7 @@ bool spool_restore(void);
 /* The files in both directories, or -1 if the caller cannot read them. */
 int spool_count_unrestored(void);
 
-/* Runs @step where its exit cannot keep other objects from their turn. Returns whether it passed. */
+/* Runs @step in a process of its own, where it is free to die. Returns whether it succeeded. */
 bool in_child(void (*step)(const void *argument), const void *argument);
 
 #endif

@@ -89,7 +89,7 @@ static int stat_object(const struct args *args)
 const struct command stat_object_command = {
 	.name = "stat", .operands = "NAME",
 	.summary = "Show an object's settings and counters",
-	.details = "MEMORY is the RAM that it really takes, and WAITING_CONSUMERS its idle workers.",
+	.details = "MEMORY is the RAM that it takes, and WAITING_CONSUMERS its idle workers.",
 	.example = "kshelf stat jobs -n -o READY",
 	.run = stat_object, .min_operands = 1, .max_operands = 1,
 	.options = TABLE,

@@ -119,7 +119,8 @@ static size_t begin_screen(const struct samples *samples)
 		return samples->count;
 	for (size_t i = 0; i < samples->count; i++)
 		memory += STAT_OF(&samples->all[i], memory);
-	printf(CURSOR_HOME_AND_CLEAR "Objects: %zu, in %.1f MiB. Rates are per second. Ctrl-C ends.\n",
+	fputs(CURSOR_HOME_AND_CLEAR, stdout);
+	printf("Objects: %zu, in %.1f MiB. Rates are per second. Ctrl-C ends.\n",
 	       samples->count, (double)memory / (1 << 20));
 	return size.ws_row > OTHER_LINES ? least(size.ws_row - OTHER_LINES, samples->count) :
 					   samples->count;
@@ -142,7 +143,9 @@ static void print_rows(struct report *report, const struct samples *earlier,
 static int show_top(const struct args *args)
 {
 	const uint64_t interval = value_or(args, OPT_INTERVAL, KSHELF_SEC);
-	const struct timespec pause = { (time_t)(interval / KSHELF_SEC), (long)(interval % KSHELF_SEC) };
+	const struct timespec pause = {
+		(time_t)(interval / KSHELF_SEC), (long)(interval % KSHELF_SEC)
+	};
 	uint64_t frames = value_or(args, OPT_COUNT, UINT64_MAX), then = clock_ns(CLOCK_MONOTONIC);
 	struct samples earlier;
 
@@ -173,8 +176,8 @@ static int show_top(const struct args *args)
 const struct command show_top_command = {
 	.name = "top", .operands = "",
 	.summary = "Show every object live, the busiest first",
-	.details = "IN is pushes or sets a second, OUT pops and acks or gets, and DROP entries that were\n"
-		   "displaced, expired or died, or keys evicted.",
+	.details = "IN is pushes or sets a second, OUT pops and acks or gets, and DROP entries\n"
+		   "that were displaced, expired or died, or keys evicted.",
 	.example = "kshelf top --interval 5s -o +WAITING_CONSUMERS",
 	.run = show_top,
 	.options = OPT(INTERVAL) | OPT(COUNT) | TABLE,

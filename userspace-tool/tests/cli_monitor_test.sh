@@ -19,13 +19,13 @@ make_traffic() {
 }
 
 test_ls_takes_the_columns_of_stat() {
-	local columns
+	local columns sizes name
 	make_traffic
 	shows 'pages - 1 true 0 jobs 1 - - 1' \
 		kshelf ls --all -n -o name,delayed,hits,persist,refused_capacity
 	ok kshelf stat alice/jobs -n -o memory,bytes
-	read -r -a columns <<<"$out"
-	assertTrue "memory and bytes: $out" "((columns[0] >= columns[1] / 2 && columns[0] > 0))"
+	read -r -a sizes <<<"$out"
+	assertTrue "memory and bytes: $out" "((${sizes[0]} >= ${sizes[1]} / 2 && ${sizes[0]} > 0))"
 
 	# -o can choose every field that is shown.
 	for name in pages alice/jobs; do

@@ -23,8 +23,9 @@
 #define MAX_BYTES	(512 * MIB)
 #define MODE		0640
 
-#define DUMP(path)	((const char *[]){ "kshelf", "dump", "--all", "--remove", "--file", path, NULL })
-#define RESTORE		((const char *[]){ "kshelf", "restore", "--skip-existing", DUMP_FILE, NULL })
+#define KSHELF(...)	((const char *[]){ "kshelf", __VA_ARGS__, NULL })
+#define DUMP(path)	KSHELF("dump", "--all", "--remove", "--file", path)
+#define RESTORE		KSHELF("restore", "--skip-existing", DUMP_FILE)
 
 static struct scale {
 	size_t killed_bytes;
@@ -47,9 +48,6 @@ struct client {
 #define NR_CLIENTS	2
 static struct client *clients;
 
-#define for_each_client(client) \
-	for (struct client *client = clients; (client) < clients + NR_CLIENTS; (client)++)
-
 /* Every other one is text, and the rest need base64. */
 static const char *value_of(uint64_t number)
 {
@@ -66,7 +64,8 @@ static int write_next(struct client *client, struct kshelf_object *object)
 	int ret;
 
 	if (client->kind == KSHELF_QUEUE) {
-		ret = kshelf_queue_push(kshelf_as_queue(object), 0, value_of(number), VALUE_SIZE, &id);
+		ret = kshelf_queue_push(kshelf_as_queue(object), 0, value_of(number), VALUE_SIZE,
+					&id);
 		expect_true(ret || id == number + 1);
 	} else {
 		ret = kshelf_cache_set(kshelf_as_cache(object), &number, sizeof(number),
@@ -82,9 +81,9 @@ static int write_next(struct client *client, struct kshelf_object *object)
 static struct kshelf_object *open_whole(const struct client *client)
 {
 	struct kshelf_open request = { .kind = client->kind, .rights = READ_WRITE };
-	struct kshelf_description description;
-	struct kshelf_queue_stats queue;
-	struct kshelf_cache_stats cache;
+	struct kshelf_description description = { 0 };
+	struct kshelf_queue_stats queue = { 0 };
+	struct kshelf_cache_stats cache = { 0 };
 	struct kshelf_object *object;
 	int ret = kshelf_open_ex(client->name, &request, &object);
 
@@ -130,7 +129,7 @@ static void start_clients(size_t bytes)
 	clients = new_pages(NR_CLIENTS * sizeof(*clients));
 	clients[0] = (struct client){ .name = "jobs", .kind = KSHELF_QUEUE };
 	clients[1] = (struct client){ .name = "keys", .kind = KSHELF_CACHE };
-	for_each_client(client) {
+	for (struct client *client = clients; client < clients + NR_CLIENTS; client++) {
 		struct kshelf_open request = {
 			.flags = KSHELF_OPEN_CREATE, .kind = client->kind, .rights = READ_WRITE,
 			.config = { .fields = KSHELF_SET_MAX_BYTES | KSHELF_SET_MODE,
@@ -152,7 +151,7 @@ static void start_clients(size_t bytes)
 /* Which takes objects that exist, are whole and are not frozen. */
 static void expect_progress(void)
 {
-	for_each_client(client) {
+	for (struct client *client = clients; client < clients + NR_CLIENTS; client++) {
 		uint64_t before = client->acknowledged;
 
 		await(client->acknowledged > before + 1);
@@ -179,7 +178,7 @@ static void expect_every_write(struct client *client)
 static void stop_clients(void)
 {
 	expect_progress();
-	for_each_client(client) {
+	for (struct client *client = clients; client < clients + NR_CLIENTS; client++) {
 		client->stop = true;
 		join(client->pid);
 		expect_every_write(client);
@@ -226,7 +225,8 @@ static int run_command(const char *const *argv, struct run *run)
 /* Runs it for a random part of the time that it last took, or a little longer. */
 static bool killed_in(const char *const *argv, const struct run *whole)
 {
-	struct run run = { .kill_after_ns = 1 + (uint64_t)(1.2 * drand48() * (double)whole->took_ns) };
+	double part = 1.2 * drand48();
+	struct run run = { .kill_after_ns = 1 + (uint64_t)(part * (double)whole->took_ns) };
 	int status = run_command(argv, &run);
 
 	expect_true(!status || status == -SIGKILL);
