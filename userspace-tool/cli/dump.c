@@ -53,13 +53,11 @@ void close_all(struct objects *objects)
 	free(objects->all);
 }
 
-bool freeze(const struct object *object)
+int freeze(const struct object *object)
 {
 	int ret = kshelf_freeze(object->handle);
 
-	if (ret == -EBUSY)
-		die("%s: another dump has frozen it", label(object));
-	return ret != -ENOTTY && !check(object, ret);
+	return ret == -EBUSY || ret == -ENOTTY ? ret : (int)check(object, ret);
 }
 
 static void put_quotas(struct dump_writer *writer, const struct sample *sample)
@@ -109,7 +107,7 @@ static void put_entry(void *context, const struct entry *entry)
 		dump_put_entry(writer, entry);
 }
 
-static void put_object(struct dump_writer *writer, const struct object *object)
+static void put_object(struct dump_writer *writer, const struct object *object, bool removing)
 {
 	struct kshelf_list walk = { .flags = KSHELF_LIST_VALUES };
 	struct sample sample;
@@ -117,6 +115,7 @@ static void put_object(struct dump_writer *writer, const struct object *object)
 
 	check(object, take_sample(object, SAMPLE_TENANTS, &sample));
 	image = image_of(&sample);
+	image.removed = removing;
 	dump_put_object(writer, &image);
 	if (object->queue) {
 		put_quotas(writer, &sample);
@@ -126,13 +125,13 @@ static void put_object(struct dump_writer *writer, const struct object *object)
 	sample_free(&sample);
 }
 
-int dump_to(int fd, const struct object *objects, size_t count)
+int dump_to(int fd, const struct object *objects, size_t count, bool removing)
 {
 	struct dump_writer writer;
 
 	dump_begin(&writer, fd);
 	for (size_t i = 0; i < count && !writer.error; i++)
-		put_object(&writer, &objects[i]);
+		put_object(&writer, &objects[i], removing);
 	dump_end(&writer);
 	return writer.error;
 }
@@ -158,7 +157,7 @@ void block_signals(void)
 /* Nothing is frozen, since a reader of the pipe could then hold up every client. */
 static void dump_to_output(const struct objects *objects)
 {
-	int error = dump_to(STDOUT_FILENO, objects->all, objects->count);
+	int error = dump_to(STDOUT_FILENO, objects->all, objects->count, false);
 
 	/* Some file systems report a full disk only now. A pipe or a terminal cannot be synced. */
 	if (!error && fsync(STDOUT_FILENO) && errno != EINVAL && errno != EROFS)
@@ -171,8 +170,11 @@ static void freeze_all(const struct objects *objects, bool removing)
 {
 	for (size_t i = 0; i < objects->count; i++) {
 		const struct object *object = &objects->all[i];
+		int ret = describe(object).rights & KSHELF_ADMIN ? freeze(object) : 0;
 
-		if ((describe(object).rights & KSHELF_ADMIN) && !freeze(object) && removing)
+		if (ret == -EBUSY)
+			die("%s: another dump has frozen it", label(object));
+		if (ret && removing)
 			die("the loaded module is too old for --remove; 'sudo kshelf upgrade' replaces it and keeps every object");
 	}
 }
@@ -187,7 +189,8 @@ static void dump_to_file(const struct objects *objects, const char *path, bool r
 	if (!lstat(path, &status))
 		die("%s exists, and a dump never replaces a file", path);
 	freeze_all(objects, removing);
-	error = new_file_open(&file, path) ?: dump_to(file.fd, objects->all, objects->count);
+	error = new_file_open(&file, path) ?:
+		dump_to(file.fd, objects->all, objects->count, removing);
 	if (!error) {
 		block_signals();
 		error = new_file_commit(&file);

@@ -19,10 +19,13 @@ bool open_found(struct object *object, const struct kshelf_description *found);
 struct objects open_all(void);
 void close_all(struct objects *objects);
 
-/* Until the handle is closed. False if the loaded module is too old to freeze anything. */
-bool freeze(const struct object *object);
+/*
+ * Until the handle is closed. Returns 0, -EBUSY if another dump has frozen it, or -ENOTTY if the
+ * loaded module is too old to freeze anything.
+ */
+int freeze(const struct object *object);
 /* Writes a whole dump. Returns 0, or the errno of a write. */
-int dump_to(int fd, const struct object *objects, size_t count);
+int dump_to(int fd, const struct object *objects, size_t count, bool removing);
 void remove_dumped(const struct object *object);
 
 /* For the steps that must not stop half way. */

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <glob.h>
 #include <unistd.h>
 
 #include "holders.h"
 
 #define HANDLE_LINK	"anon_inode:[kshelf"
+#define HIDDEN_DEVICE	"/dev/.kshelf.upgrade"
 
 /* The rest of the first line of the file that starts with @prefix, allocated; or NULL. */
 static char *read_field(const char *path, const char *prefix)
@@ -91,4 +93,17 @@ void name_holders(void)
 
 	if (!name_modules() && !found)
 		say("no process shows a handle: a BPF program, a mapping or a socket may hold one");
+}
+
+void hide_device(void)
+{
+	if (rename(DEVICE, HIDDEN_DEVICE))
+		die("cannot move %s: %m", DEVICE);
+}
+
+void reveal_device(void)
+{
+	if (module_references() >= 0)
+		renameat2(AT_FDCWD, HIDDEN_DEVICE, AT_FDCWD, DEVICE, RENAME_NOREPLACE);
+	unlink(HIDDEN_DEVICE);
 }

@@ -71,6 +71,7 @@ void dump_put_object(struct dump_writer *writer, const struct image *image)
 	if (description->kind == KSHELF_QUEUE) {
 		put_bool(report, "sealed", image->sealed);
 		put_bool(report, "paused", image->paused);
+		put_bool(report, "removed", image->removed);
 	}
 	put_u64(report, last_name(description->kind), image->last);
 	put_duration(report, "time", image->time_ns);
@@ -179,6 +180,7 @@ static enum line_type read_object(struct dump_reader *reader, unsigned int kind)
 	if (kind == KSHELF_QUEUE) {
 		take_bool(fields, "sealed", &image->sealed);
 		take_bool(fields, "paused", &image->paused);
+		take_bool(fields, "removed", &image->removed);
 	}
 	take_number(fields, last_name(kind), parse_u64, &image->last);
 	image->time_ns = take_required(fields, "time", parse_finite);

@@ -14,6 +14,7 @@ struct image {
 	struct kshelf_description description;
 	bool sealed;
 	bool paused;
+	bool removed;		/* with this dump, so that it gave no id after @last */
 	uint64_t last;		/* the highest id or version so far; 0 if unknown */
 	uint64_t time_ns;	/* on CLOCK_REALTIME; the entries' durations count from it */
 };

@@ -70,14 +70,14 @@ static void create(struct object *object, const char *name, const struct image *
 }
 
 /*
- * Clients can hold versions that the file does not know of: it may be a backup, or of version 1.
- * The clock in microseconds is past those too.
+ * Clients can hold ids or versions that the file does not know of: it may be a backup, or of
+ * version 1. The clock in microseconds is past those too, and a JSON reader's doubles hold it.
  */
 static uint64_t last_number(const struct image *image)
 {
 	uint64_t now = clock_ns(CLOCK_REALTIME) / 1000;
 
-	return image->description.kind == KSHELF_CACHE && now > image->last ? now : image->last;
+	return image->removed || image->last > now ? image->last : now;
 }
 
 static void finish_cache(const struct object *object, const struct image *image)

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "holders.h"
 #include "newfile.h"
 #include "restore.h"
 #include "spool.h"
@@ -14,6 +15,11 @@
 struct spooled {
 	const char *path;
 	char *aside;
+};
+
+struct saving {
+	struct new_file file;
+	bool removing;
 };
 
 bool in_child(void (*step)(const void *argument), const void *argument)
@@ -50,6 +56,8 @@ void spool_lock(void)
 	fd = open(SPOOL_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 || flock(fd, LOCK_EX))
 		die("cannot lock %s: %m", SPOOL_DIR);
+	/* An upgrade that was killed can have left it hidden, and the objects out of reach. */
+	reveal_device();
 }
 
 static struct spooled spooled_at(const char *path)
@@ -78,48 +86,54 @@ static void make_way(const char *path)
 	free(older.aside);
 }
 
-static int write_file(struct new_file *file, const struct object *object)
+static int write_file(struct saving *saving, const struct object *object)
 {
+	struct new_file *file = &saving->file;
 	const struct kshelf_description description = describe(object);
 	char *path = text_of(SAVED_DIR "/%u.%s.dump", description.owner, description.name);
 
 	make_way(path);
 	/* Synced now, so that the files have names for as short a time as can be before removal. */
-	return new_file_open(file, path) ?: dump_to(file->fd, object, 1) ?:
+	return new_file_open(file, path) ?: dump_to(file->fd, object, 1, saving->removing) ?:
 	       fsync(file->fd) ? errno : 0;
 }
 
-static noreturn void give_up(struct new_file *files, size_t count, const char *path, int error)
+static noreturn void give_up(struct saving *all, size_t count, const char *path, int error)
 {
 	for (size_t i = 0; i < count; i++)
-		new_file_discard(&files[i]);
+		new_file_discard(&all[i].file);
 	die("cannot write %s: %s", path, strerror(error));
 }
 
 void spool_save(const struct object *objects, size_t count)
 {
-	struct new_file *files = must(calloc(count + 1, sizeof(*files)));
+	struct saving *all = must(calloc(count + 1, sizeof(*all)));
 	int error;
 
+	/* A backup that hangs must not cost a shutdown its queues. Only it could remove them. */
 	for (size_t i = 0; i < count; i++)
-		freeze(&objects[i]);
+		all[i].removing = freeze(&objects[i]) != -EBUSY;
 	for (size_t i = 0; i < count; i++) {
-		error = write_file(&files[i], &objects[i]);
+		error = write_file(&all[i], &objects[i]);
 		if (error)
-			give_up(files, i + 1, files[i].path, error);
+			give_up(all, i + 1, all[i].file.path, error);
 	}
 	block_signals();
 	for (size_t i = 0; i < count; i++) {
-		error = new_file_commit(&files[i]);
+		error = new_file_commit(&all[i].file);
 		if (error)
-			give_up(files, count, files[i].path, error);
+			give_up(all, count, all[i].file.path, error);
 	}
 	for (size_t i = 0; i < count; i++) {
-		remove_dumped(&objects[i]);
-		close(files[i].fd);
-		free((void *)files[i].path);
+		if (all[i].removing)
+			remove_dumped(&objects[i]);
+		else
+			say("%s: saved but not removed, since another dump has frozen it",
+			    label(&objects[i]));
+		close(all[i].file.fd);
+		free((void *)all[i].file.path);
 	}
-	free(files);
+	free(all);
 }
 
 /*

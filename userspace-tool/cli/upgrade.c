@@ -10,7 +10,6 @@
 #include "sample.h"
 #include "spool.h"
 
-#define HIDDEN_DEVICE	"/dev/.kshelf.upgrade"
 /* A handle that goes within this time, as a command's does, is no reason to give up. */
 #define PATIENCE_NS	(2 * KSHELF_SEC)
 #define RETRY_US	50000
@@ -30,14 +29,6 @@ static bool try_again(uint64_t since)
 	return clock_ns(CLOCK_MONOTONIC) - since < PATIENCE_NS;
 }
 
-/* This also mends what an upgrade that was killed has left. */
-static void reveal_device(void)
-{
-	if (module_references() >= 0)
-		renameat2(AT_FDCWD, HIDDEN_DEVICE, AT_FDCWD, DEVICE, RENAME_NOREPLACE);
-	unlink(HIDDEN_DEVICE);
-}
-
 /* Each object's name pins the module, and so does the handle on it here. */
 static bool alone_with(const struct objects *objects)
 {
@@ -52,8 +43,7 @@ static bool shut_others_out(const struct objects *objects)
 {
 	if (!alone_with(objects))
 		return false;
-	if (rename(DEVICE, HIDDEN_DEVICE))
-		die("cannot move %s: %m", DEVICE);
+	hide_device();
 	if (alone_with(objects))
 		return true;
 	reveal_device();
@@ -144,7 +134,6 @@ static int upgrade_module(const struct args *args)
 	bool complete;
 
 	spool_lock();
-	reveal_device();
 	if (!in_child(run_quietly, (char *[]){ "modinfo", "kshelf", NULL }))
 		die("no module is installed for this kernel (see 'dkms status'); nothing was changed");
 	block_signals();

@@ -13,8 +13,8 @@ struct kshelf_list walk_with_prefix(const char *prefix);
 typedef void entry_visitor(void *context, const struct entry *entry);
 
 /*
- * @walk says which entries, and whether with their values. Delays and TTLs count from the start
- * of the call. They come in the kernel's order, in constant memory.
+ * @walk says which entries, and whether with their values. Ages, delays and TTLs are as at the start
+ * of the call. Entries come in the kernel's order, in constant memory.
  */
 void walk_each(const struct object *object, struct kshelf_list walk, entry_visitor *visit,
 	       void *context);

@@ -10,13 +10,15 @@ kshelf - use priority queues and TTL caches that live in the kernel
 
 *kshelf* *queue*|*cache* _COMMAND_ _NAME_ [_ARGUMENT_...]
 
-*kshelf* *ls*|*stat*|*config*|*rm*|*dump*|*restore*|*version* [_ARGUMENT_...]
+*kshelf* *ls*|*stat*|*top*|*metrics*|*config*|*rm*|*version* [_ARGUMENT_...]
+
+*kshelf* *dump*|*restore*|*service*|*upgrade* [_ARGUMENT_...]
 
 # DESCRIPTION
 
 The kshelf module keeps queues and caches for the processes of one host. They
-last until they are removed or the host restarts. Using them takes membership of
-group *kshelf*.
+last until they are removed, or until a restart that *kshelf.service* does not
+carry them over. Using them takes membership of group *kshelf*.
 
 _NAME_ is one of your own objects, and _USER_/_NAME_ another user's. A name is 1
 to 63 bytes of A-Z, a-z, 0-9, dot, underscore and hyphen, and does not start with
@@ -134,10 +136,20 @@ Lower priority leaves first, and equal priorities leave in the order pushed.
 # EITHER KIND
 
 *ls* [*--all*]
-	List your objects, or all that you may open.
+	List your objects, or all that you may open. *-o* takes the fields of *stat*.
 
 *stat* _NAME_
-	Show settings and counters, and a queue's tenants.
+	Show settings and counters, and a queue's tenants. *bytes* counts towards
+	*--max-bytes*, and *memory* is the RAM that the object really takes.
+	*waiting_consumers* is the idle workers. *refused_cgroup* and the like count
+	refusals by the limit that they met, and are shown once they are not 0.
+
+*top* [*--interval* _DURATION_] [*--count* _N_]
+	Show the objects that you may open, the busiest first, with their backlog,
+	their rates a second and their hit ratio. *-o* takes the fields of *stat* too.
+
+*metrics*
+	Print the counters of those objects in the text format of Prometheus.
 
 *config* _NAME_ _OPTION_...
 	Change *--capacity*, *--max-bytes*, *--when-full*, *--max-attempts*, *--mode*
@@ -147,20 +159,34 @@ Lower priority leaves first, and equal priorities leave in the order pushed.
 *rm* _NAME_ [*--force*]
 	Remove an object. A queue that holds entries takes *--force*.
 
-*dump* _NAME_|*--all* [*--remove*]
-	Write objects with their settings, quotas and entries as JSON Lines. *--all*
-	is your own objects, or for root everyone's. *--remove* seals each queue
-	first, and removes the objects once all is written and synced. If that
-	fails, it unseals them again. Redirect straight to a file: a failure behind
-	a pipe cannot be seen.
-
-*restore*
-	Create the objects of the dump on standard input, all of them or none. None
-	may exist yet. Time since the dump counts against delays and TTLs. Reserved
-	entries come back ready; ids, versions and counters start afresh.
-
 *version*
 	Show the versions of this tool and of the loaded module.
+
+# SAVING OBJECTS
+
+*dump* _NAME_|*--all* [*--file* _FILE_ [*--remove*]]
+	Write objects with their settings, quotas, entries and records as JSON Lines.
+	*--all* is your own objects, or for root everyone's. _FILE_ must not exist; it
+	appears, private, once it is whole and synced. Until then calls that would
+	change the objects wait, and they go on if the dump fails or is killed.
+	*--remove* then removes the objects. Without *--file* the dump goes to
+	standard output, and may miss what changes meanwhile.
+
+*restore* [_FILE_] [*--skip-existing*]
+	Create the objects of a dump, by default that on standard input. They appear
+	only once the whole dump has proved good. If a name is taken, nothing is
+	restored; *--skip-existing* names that object and restores the rest. Time
+	since the dump counts against delays and TTLs. Reserved entries come back
+	ready. Entries keep their ids, and no id or version is given again.
+
+*service* *save*|*restore*
+	What *kshelf.service* runs, as root. *save* moves every queue, and each cache
+	that has *--persist*, to _/var/lib/kshelf/saved_. *restore* brings each file
+	back once, or else moves it to _/var/lib/kshelf/failed_.
+
+*upgrade*
+	As root, replace the loaded module with the installed one, and keep every
+	object. If a process holds a handle, name it and change nothing.
 
 # OBJECT OPTIONS
 

@@ -15,7 +15,9 @@ check_version1() {
 	shows 'kept a\x00b \xff \xff\xfe' kshelf cache list alice/pages -n -o key,value
 	shows '5 first ready 7 0 0 1 second ready 1002 1 0 2 third ready 1002 2 1 6 later delayed 1002 0 0 3 dead dead 1002 3 9' \
 		kshelf queue list bob/jobs -n -o id,value,state,tenant,attempts,status
-	shows 'true 3 1 6' kshelf stat bob/jobs -n -o sealed,max_attempts,quota_entries,last_id
+	shows 'true 3 1' kshelf stat bob/jobs -n -o sealed,max_attempts,quota_entries
+	ok kshelf stat bob/jobs -n -o last_id
+	assertTrue "ids that the file does not know of: $out" "((${out:-0} > 10 ** 15))"
 	ok kshelf stat bob/jobs --json
 	[[ $out == *'"tenant":7,'*'"quota_bytes":4096,"best_priority":-5}'* ]] || fail "quota: $out"
 }
@@ -84,6 +86,30 @@ test_order_and_ageing_survive_and_no_number_is_used_again() {
 	shows 5 kshelf queue push q e
 	shows 'b c a e' kshelf queue pop q --all
 	run 1 kshelf cache set c k new --ttl 1h --if-version "$version"
+}
+
+test_a_backup_gives_no_id_again_that_came_after_it() {
+	ok kshelf queue create q
+	ok kshelf dump q --file backup
+	shows 1 kshelf queue push q lost
+	ok kshelf rm q --force
+	ok kshelf restore backup
+	ok kshelf queue push q new
+	run 1 kshelf queue cancel q 1
+	shows new kshelf queue pop q --all
+}
+
+test_a_failed_dump_leaves_an_idle_worker_at_work() {
+	local worker
+	ok kshelf queue create q
+	kshelf queue work q -- cat >worked &
+	worker=$!
+	eventually counter_is q waiting_consumers 1
+	refuses 2 'nothing was removed' kshelf dump q --remove --file missing/saved
+	ok kshelf queue push q job
+	ok kshelf queue seal q
+	ends_with 0 $worker
+	holds worked job
 }
 
 test_a_file_is_private_and_never_replaced() {

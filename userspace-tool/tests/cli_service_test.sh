@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # What kshelf.service runs, and kshelf upgrade. make deb-test has them under systemd.
-# vm-kernels: 6.12 custom
+# vm-kernels: 6.12
+# vm-run: --disk 512M --program fsfreeze
 # shellcheck source=userspace-tool/tests/support/cli.sh
 . "${0%/*}/support/cli.sh"
 
@@ -84,6 +85,30 @@ test_a_second_save_replaces_no_file() {
 	spooled 'failed/1001.jobs.dump saved/1001.jobs.dump saved/1002.kept.dump'
 	ok kshelf restore $spool/failed/*
 	shows 2 kshelf stat alice/jobs -n -o entries
+}
+
+test_a_save_finds_the_device_that_a_killed_upgrade_has_hidden() {
+	create_objects
+	mv /dev/kshelf /dev/.kshelf.upgrade
+	ok kshelf service save
+	spooled 'saved/1001.jobs.dump saved/1002.kept.dump'
+}
+
+# The frozen file system stands for one that has stopped answering.
+test_a_backup_that_hangs_does_not_stop_a_save() {
+	local backup
+	create_objects
+	ok fsfreeze --freeze /disk
+	kshelf dump alice/jobs --file /disk/backup &
+	backup=$!
+	eventually counter_is alice/jobs frozen true
+	refuses 2 'another dump has frozen it' kshelf dump alice/jobs --file second
+	refuses 0 'alice/jobs: saved but not removed' kshelf service save
+	ok fsfreeze --unfreeze /disk
+	ends_with 0 $backup
+	ok kshelf rm alice/jobs --force
+	ok kshelf service restore
+	has_all_objects
 }
 
 test_a_full_disk_saves_what_fits_and_stops_an_upgrade() {

@@ -7,9 +7,9 @@
  * vm-run: --disk 512M
  */
 #include <fcntl.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 
 #include "support/objects.h"
@@ -260,13 +260,18 @@ static void kills_at_random_points_lose_nothing(void **state)
 
 static void a_full_disk_leaves_no_file_and_the_clients_go_on(void **state)
 {
+	int filler = open("/disk", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	struct statvfs disk;
+
 	start_clients(scale.killed_bytes);
-	expect(mkdir("small", 0700), 0);
-	expect(mount("small", "small", "tmpfs", 0, "size=64k"), 0);
-	expect(run_command(DUMP("small/dump"), &(struct run){ 0 }), 2);
+	expect(fstatvfs(filler, &disk), 0);
+	/* Half of the dump fits. */
+	expect(fallocate(filler, 0, 0,
+			 (off_t)(disk.f_bavail * disk.f_frsize - scale.killed_bytes / 2)), 0);
+	expect(run_command(DUMP(DUMP_FILE), &(struct run){ 0 }), 2);
 	expect_true(strstr(read_file(MESSAGES), "No space left on device; nothing was removed"));
-	expect(result_of(access("small/dump", F_OK)), -ENOENT);
-	expect(umount("small"), 0);
+	expect(result_of(access(DUMP_FILE, F_OK)), -ENOENT);
+	close(filler);
 	stop_clients();
 }
 
@@ -288,11 +293,14 @@ static void a_memory_cap_loses_nothing(void **state)
 	expect(run_command(RESTORE, &capped), 2);
 	expect_true(strstr(read_file(MESSAGES), "cgroup"));
 	expect_text(visible_names(), "");
-	expect(rmdir(CGROUP), 0);
 
 	expect(run_command(RESTORE, &free_run), 0);
 	printf("restored %zu MiB in %zu KiB\n", file.st_size / MIB, free_run.peak_bytes / KIB);
 	expect_within(free_run.peak_bytes, 1, scale.cap);
+
+	/* With nothing to build, the cap is enough to read and check the whole file. */
+	expect(run_command(RESTORE, &capped), 0);
+	expect(rmdir(CGROUP), 0);
 	stop_clients();
 }
 
