@@ -3,13 +3,18 @@ obj-m := kshelf.o
 
 objects-in = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(addprefix $(src)/,$1))))
 
-kshelf-y := $(call objects-in,module/*.c module/object/*.c) module/api/api.o
-kshelf-y += $(addprefix module/dev/,control.o copy.o handle.o list.o transfer.o)
+kshelf-y := $(call objects-in,module/*.c module/memory/*.c module/object/*.c) module/api/api.o
+# The rest of dev/ and api/ is compiled with its core, in module/build_*.c.
+kshelf-y += $(filter-out %_ops.o,$(call objects-in,module/dev/*.c))
 # For kernels with KUnit. The suites call the cores, so they are part of the module.
 kshelf-$(KSHELF_KUNIT) += $(call objects-in,kunit/*.c)
 
 ccflags-y := -I$(src)/module -I$(src)/module/include
 ccflags-y += -DKSHELF_VERSION='"$(file <$(src)/VERSION)"'
-ccflags-y += $(shell grep -qsw hrtimer_setup $(srctree)/include/linux/hrtimer.h && \
-		     echo -DHAVE_HRTIMER_SETUP)
+ccflags-$(KSHELF_KUNIT) += -DKSHELF_DEBUG=1
+
+# have NAME,HEADER,MACRO: defines MACRO for module/compat.h if the kernel's HEADER has NAME.
+have = $(shell grep -qsw $1 $(srctree)/include/linux/$2 && echo -D$3)
+ccflags-y += $(call have,hrtimer_setup,hrtimer.h,HAVE_HRTIMER_SETUP)
+ccflags-y += $(call have,vm_flags_mod,mm.h,HAVE_VM_FLAGS_MOD)
 GCOV_PROFILE := $(KSHELF_GCOV)

@@ -2,33 +2,22 @@
 #include <linux/module.h>
 #include <linux/rcupdate.h>
 
-#include "cache/cache.h"
 #include "dev/control.h"
-#include "object/blob.h"
+#include "memory/heap.h"
+#include "object/alarm.h"
 
 static int __init kshelf_init(void)
 {
 	int ret;
 
 	kshelf_budget_init();
-	ret = kshelf_blobs_init();
-	if (ret)
-		return ret;
+	kshelf_geometry_init();
 	ret = kshelf_alarms_init();
 	if (ret)
-		goto exit_blobs;
-	ret = ksc_reclaim_init();
+		return ret;
+	ret = kshelf_device_init(0);
 	if (ret)
-		goto exit_alarms;
-	ret = kshelf_device_init();
-	if (!ret)
-		return 0;
-
-	ksc_reclaim_exit();
-exit_alarms:
-	kshelf_alarms_exit();
-exit_blobs:
-	kshelf_blobs_exit();
+		kshelf_alarms_exit();
 	return ret;
 }
 
@@ -36,11 +25,9 @@ exit_blobs:
 static void __exit kshelf_exit(void)
 {
 	kshelf_device_exit();
-	ksc_reclaim_exit();
 	kshelf_alarms_exit();
 	/* The tables that caches have outgrown. */
 	rcu_barrier();
-	kshelf_blobs_exit();
 	kshelf_budget_exit();
 }
 

@@ -8,11 +8,12 @@
 
 #include <linux/tracepoint.h>
 
-#include "queue/internal.h"
+#include "object/object.h"
 
 DECLARE_EVENT_CLASS(kshelf_queue_entry,
-		    TP_PROTO(const struct kshelf_object *object, const struct ksq_entry *queued),
-		    TP_ARGS(object, queued),
+		    TP_PROTO(const struct kshelf_object *object, u64 id, s64 priority, u32 tenant,
+			     u32 len),
+		    TP_ARGS(object, id, priority, tenant, len),
 		    TP_STRUCT__entry(__field(uid_t, owner)
 				     __array(char, name, KSHELF_MAX_NAME + 1)
 				     __field(u64, id)
@@ -21,19 +22,19 @@ DECLARE_EVENT_CLASS(kshelf_queue_entry,
 				     __field(u32, len)),
 		    TP_fast_assign(__entry->owner = __kuid_val(object->owner);
 				   memcpy(__entry->name, object->name, sizeof(__entry->name));
-				   __entry->id = queued->id;
-				   __entry->priority = queued->priority;
-				   __entry->tenant = queued->tenant->id;
-				   __entry->len = queued->len;),
+				   __entry->id = id;
+				   __entry->priority = priority;
+				   __entry->tenant = tenant;
+				   __entry->len = len;),
 		    TP_printk("object=%u/%s id=%llu priority=%lld tenant=%u len=%u", __entry->owner,
 			      __entry->name, __entry->id, __entry->priority, __entry->tenant,
 			      __entry->len));
 
 #define QUEUE_EVENT(name)								\
 	DEFINE_EVENT(kshelf_queue_entry, name,						\
-		     TP_PROTO(const struct kshelf_object *object,			\
-			      const struct ksq_entry *queued),				\
-		     TP_ARGS(object, queued))
+		     TP_PROTO(const struct kshelf_object *object, u64 id, s64 priority,	\
+			      u32 tenant, u32 len),					\
+		     TP_ARGS(object, id, priority, tenant, len))
 
 QUEUE_EVENT(kshelf_push);
 QUEUE_EVENT(kshelf_displace);

@@ -17,8 +17,7 @@ struct kshelf_object *kshelf_api_create(const struct kshelf_core *core, const ch
 		.core = core,
 		.name = name ?: "",
 		.owner = GLOBAL_ROOT_UID,
-		.payer = GLOBAL_ROOT_UID,
-		.gfp = GFP_KERNEL,
+		.payer = INVALID_UID,
 	};
 	bool created;
 	u32 limit;

@@ -20,6 +20,21 @@ static inline int kshelf_api_check(size_t len, gfp_t gfp)
 	return len > (may_sleep ? KSHELF_MAX_VALUE : KSHELF_MAX_ATOMIC_VALUE) ? -EMSGSIZE : 0;
 }
 
+/*
+ * For a loop around a call that changes an object. Returns whether to call again,
+ * because the object was frozen and has been thawed. Otherwise *@ret is the result.
+ */
+static inline bool kshelf_api_retry(struct kshelf_object *object, int *ret, gfp_t gfp)
+{
+	if (likely(*ret != KSHELF_FROZEN))
+		return false;
+	if (!gfpflags_allow_blocking(gfp))
+		*ret = -EBUSY;
+	else if (kshelf_wait_thawed(object))
+		*ret = -EINTR;
+	return *ret == KSHELF_FROZEN;
+}
+
 /* A length past 32 bits must stay too long, not wrap to a short one. */
 static inline u32 kshelf_api_len(size_t len)
 {

@@ -5,21 +5,19 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 
+#include "command.h"
 #include "control.h"
-#include "handle.h"
-#include "transfer.h"
+#include "file.h"
+#include "settings.h"
 #include "../object/names.h"
 
-static long info(void __user *arg)
-{
-	struct kshelf_info info;
-	int ret = kshelf_arg_in(&info, sizeof(info), arg);
+static u32 features __ro_after_init = KSHELF_FEATURE_QUEUE | KSHELF_FEATURE_CACHE;
 
-	if (ret)
-		return ret;
-	info = (struct kshelf_info){
-		.size = info.size,
-		.features = KSHELF_FEATURE_QUEUE | KSHELF_FEATURE_CACHE,
+static long info(struct kshelf_ucmd *ucmd)
+{
+	ucmd->info = (struct kshelf_info){
+		.size = ucmd->size,
+		.features = features,
 		.version = KSHELF_VERSION,
 		.max_key = KSHELF_MAX_KEY,
 		.max_value = KSHELF_MAX_VALUE,
@@ -28,8 +26,8 @@ static long info(void __user *arg)
 		.queue_overhead = KSHELF_QUEUE_OVERHEAD,
 		.cache_overhead = KSHELF_CACHE_OVERHEAD,
 	};
-	kshelf_budget_report(current_cred(), &info);
-	return kshelf_arg_out(arg, &info, sizeof(info));
+	kshelf_budget_report(&ucmd->info);
+	return 0;
 }
 
 static const struct kshelf_core *core_of(u32 kind)
@@ -40,10 +38,11 @@ static const struct kshelf_core *core_of(u32 kind)
 static int check_request(const struct kshelf_open *request)
 {
 	size_t len = strnlen(request->name, sizeof(request->name));
+	u32 create_flags = KSHELF_OPEN_CREATE | KSHELF_OPEN_EXCLUSIVE | KSHELF_OPEN_UNLINKED;
 	bool create = request->flags & KSHELF_OPEN_CREATE;
 
 	if (request->pad || request->rights & ~KSHELF_ALL_RIGHTS ||
-	    request->flags & ~(create ? KSHELF_OPEN_CREATE | KSHELF_OPEN_EXCLUSIVE : 0))
+	    request->flags & ~(create ? create_flags : 0))
 		return -EINVAL;
 	if (!core_of(request->kind) && (create || request->kind != KSHELF_ANY_KIND))
 		return -EINVAL;
@@ -60,9 +59,9 @@ static struct kshelf_object *create(struct kshelf_open *request, kuid_t owner)
 		.core = core_of(request->kind),
 		.name = request->name,
 		.owner = owner,
-		.payer = own ? kshelf_payer(current_cred()) : owner,
+		.payer = own ? kshelf_current_payer() : owner,
+		.with_cgroup = true,
 		.config = request->config,
-		.gfp = KSHELF_GFP_USER,
 	};
 	struct kshelf_object *object;
 
@@ -75,8 +74,7 @@ static struct kshelf_object *create(struct kshelf_open *request, kuid_t owner)
 		blueprint.config.group = __kgid_val(current_egid());
 	}
 
-	object = kshelf_create(&blueprint, request->flags & KSHELF_OPEN_EXCLUSIVE, &created,
-			       &request->limit);
+	object = kshelf_create(&blueprint, request->flags, &created, &request->limit);
 	request->created = created;
 	return object;
 }
@@ -116,32 +114,27 @@ static int open_into(struct file *file, struct kshelf_open *request)
 	return ret;
 }
 
-static long open_object(void __user *arg)
+static long open_object(struct kshelf_ucmd *ucmd)
 {
-	struct kshelf_open request;
+	struct kshelf_open *request = &ucmd->open;
+	int fd, ret = check_request(request);
 	struct file *file;
-	int fd, ret;
 
-	ret = kshelf_arg_in(&request, sizeof(request), arg) ?: check_request(&request);
 	if (ret)
 		return ret;
-	request.created = 0;
-	request.limit = 0;
-	ret = kshelf_arg_out(arg, &request, sizeof(request));
-	if (ret)
-		return ret;
+	request->created = 0;
+	request->limit = 0;
 
 	fd = get_unused_fd_flags(O_CLOEXEC);
 	if (fd < 0)
 		return fd;
-	file = kshelf_handle_file(request.rights);
+	file = kshelf_handle_file(request->rights);
 	if (IS_ERR(file)) {
 		put_unused_fd(fd);
 		return PTR_ERR(file);
 	}
 
-	ret = open_into(file, &request);
-	kshelf_arg_report(arg, &request, sizeof(request));
+	ret = open_into(file, request);
 	if (ret) {
 		fput(file);
 		put_unused_fd(fd);
@@ -151,43 +144,39 @@ static long open_object(void __user *arg)
 	return fd;
 }
 
-static long enumerate(void __user *arg)
+static long enumerate(struct kshelf_ucmd *ucmd)
 {
 	bool admin = ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
-	struct kshelf_description next;
-	int ret = kshelf_arg_in(&next, sizeof(next), arg);
+	struct kshelf_description *next = &ucmd->description;
+	u32 rights;
 
-	if (ret)
-		return ret;
-	next.tenant = __kuid_val(current_euid());
 	do {
-		struct kshelf_object *object = kshelf_next_named(&next.cursor);
+		struct kshelf_object *object = kshelf_next_named(&next->cursor);
 
 		if (IS_ERR(object))
 			return PTR_ERR(object);
-		next.rights = admin ? KSHELF_ALL_RIGHTS : kshelf_object_rights(object);
-		if (next.rights)
-			kshelf_describe(object, current_user_ns(), &next);
+		rights = admin ? KSHELF_ALL_RIGHTS : kshelf_object_rights(object);
+		if (rights)
+			kshelf_describe(object, current_user_ns(), next);
 		kshelf_object_put(object);
 		cond_resched();
-	} while (!next.rights);
-	return kshelf_arg_out(arg, &next, sizeof(next));
+	} while (!rights);
+
+	next->rights = rights;
+	next->tenant = __kuid_val(current_euid());
+	return 0;
 }
 
-static long control_ioctl(struct file *file, unsigned int command, unsigned long address)
-{
-	void __user *arg = (void __user *)address;
+static const struct kshelf_command commands[] = {
+	KSHELF_COMMAND(INFO, info, INFO, 0, KSHELF_QUERY, info),
+	KSHELF_COMMAND(OPEN, open, OPEN, 0, KSHELF_CHANGE, open_object),
+	KSHELF_COMMAND(ENUMERATE, description, DESCRIPTION, 0, KSHELF_QUERY, enumerate),
+	{}
+};
 
-	switch (command) {
-	case KSHELF_IOC_INFO:
-		return info(arg);
-	case KSHELF_IOC_OPEN:
-		return open_object(arg);
-	case KSHELF_IOC_ENUMERATE:
-		return enumerate(arg);
-	default:
-		return -ENOTTY;
-	}
+static long control_ioctl(struct file *file, unsigned int number, unsigned long arg)
+{
+	return kshelf_run_command(kshelf_find_command(commands, number), NULL, (void __user *)arg);
 }
 
 static const struct file_operations control_fops = {
@@ -204,13 +193,13 @@ static struct miscdevice device = {
 	.mode = 0600,
 };
 
-int kshelf_device_init(void)
+int __init kshelf_device_init(u32 more_features)
 {
+	features |= more_features;
 	return misc_register(&device);
 }
 
 void kshelf_device_exit(void)
 {
 	misc_deregister(&device);
-	kshelf_scratch_exit();
 }

@@ -3,7 +3,9 @@
 #ifndef KSHELF_CONTROL_H
 #define KSHELF_CONTROL_H
 
-int kshelf_device_init(void);
+#include <linux/types.h>
+
+int kshelf_device_init(u32 more_features);
 void kshelf_device_exit(void);
 
 #endif

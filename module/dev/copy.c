@@ -2,19 +2,19 @@
 #include <linux/slab.h>
 
 #include "copy.h"
-#include "../object/object.h"
 
-int kshelf_copy_in_sized(void *to, size_t size, const void __user *from, size_t user_size)
+int kshelf_struct_in(void *to, size_t size, const void __user *from, size_t user_size)
 {
-	return kshelf_check_size(user_size, size) ?:
-	       copy_struct_from_user(to, size, from, user_size);
+	return copy_struct_from_user(to, size, from, user_size);
 }
 
 /* A newer caller's longer struct gets zeroes for what this module does not know. */
-int kshelf_copy_out_sized(void __user *to, size_t user_size, const void *from, size_t size)
+int kshelf_struct_out(void __user *to, size_t user_size, const void *from, size_t size)
 {
-	return copy_to_user(to, from, size) || clear_user(to + size, user_size - size) ?
-	       -EFAULT : 0;
+	size = min(size, user_size);
+	if (copy_to_user(to, from, size))
+		return -EFAULT;
+	return user_size > size && clear_user(to + size, user_size - size) ? -EFAULT : 0;
 }
 
 /* vmemdup_user(), but charged and without the OOM killer. */
@@ -41,6 +41,8 @@ void *kshelf_value_dup(struct kshelf_account *account, u64 address, u32 len, u32
 	bytes = kshelf_user_dup(address, len);
 	if (IS_ERR(bytes))
 		kshelf_account_repay(account, len);
+	if (bytes == ERR_PTR(-ENOMEM))
+		*limit = KSHELF_LIMIT_MEMORY;
 	return bytes;
 }
 
@@ -50,30 +52,31 @@ void kshelf_value_dup_free(struct kshelf_account *account, void *bytes, u32 len)
 	kshelf_account_repay(account, len);
 }
 
-int kshelf_long_value_in(struct kshelf_value value, const void __user *from)
+int kshelf_chained_in(struct kshelf_span span, const void __user *from)
 {
-	unsigned long left = 0;
-	u32 offset, len;
+	struct kshelf_segment segment;
 
-	for (offset = 0; !left && offset < value.len; offset += len) {
-		void *piece = kshelf_value_at(value, offset, &len);
+	kshelf_for_each_segment(&segment, span) {
+		unsigned long left;
 
 		pagefault_disable();
-		left = copy_from_user(piece, from + offset, len);
+		left = copy_from_user(segment.bytes, from, segment.len);
 		pagefault_enable();
+		if (left)
+			return -EFAULT;
+		from += segment.len;
 	}
-	return left ? -EFAULT : 0;
+	return 0;
 }
 
-int kshelf_long_value_out(void __user *to, struct kshelf_value value)
+int kshelf_chained_out(void __user *to, struct kshelf_span span)
 {
-	u32 offset, len;
+	struct kshelf_segment segment;
 
-	for (offset = 0; offset < value.len; offset += len) {
-		const void *piece = kshelf_value_at(value, offset, &len);
-
-		if (copy_to_user(to + offset, piece, len))
+	kshelf_for_each_segment(&segment, span) {
+		if (copy_to_user(to, segment.bytes, segment.len))
 			return -EFAULT;
+		to += segment.len;
 	}
 	return 0;
 }

@@ -14,34 +14,17 @@
 #include <linux/uaccess.h>
 
 #include "../compat.h"
-#include "../object/blob.h"
-
-/*
- * Values up to this long go by way of a buffer: many then share one user copy,
- * and even one is cheaper to check on the stack than in a slab.
- */
-#define KSHELF_SHORT	256
-
-/* No more than a page, so gathering touches only pages that the ops name. */
-#define KSHELF_GATHER	4096
-
-/* A run's keys or values, copied at once because they lie close together. */
-struct kshelf_gathered {
-	const void *bytes;
-	u64 start;
-	u64 len;
-};
-
-#define KSHELF_NOTHING_GATHERED	((struct kshelf_gathered){})
+#include "../memory/blob.h"
 
 /* The caller's buffer, which takes values back to back. */
 struct kshelf_output {
 	void __user *buffer;
 	u32 size;
 	u32 used;		/* with what is staged */
-	u32 staged;
-	u32 stage_size;
+	/* A batch collects short values here, so that many share one copy. */
 	void *stage;
+	u32 stage_size;
+	u32 staged;
 };
 
 /* A pointer that does not fit must not be cut down to one that does. */
@@ -50,91 +33,62 @@ static inline void __user *kshelf_user_ptr(u64 address)
 	return u64_to_user_ptr(address > ULONG_MAX ? (u64)ULONG_MAX : address);
 }
 
-/* Every struct is still at its first size, so no shorter one is valid. */
-static inline int kshelf_check_size(u32 user_size, size_t size)
+static inline int kshelf_check_size(u32 user_size, size_t min_size)
 {
-	return user_size < size ? -EINVAL : user_size > PAGE_SIZE ? -E2BIG : 0;
+	return user_size < min_size ? -EINVAL : user_size > PAGE_SIZE ? -E2BIG : 0;
 }
+
+/* These two are for a size that has passed kshelf_check_size(). */
+int kshelf_struct_in(void *to, size_t size, const void __user *from, size_t user_size);
+int kshelf_struct_out(void __user *to, size_t user_size, const void *from, size_t size);
 
 void *kshelf_user_dup(u64 address, u32 len);
 void *kshelf_value_dup(struct kshelf_account *account, u64 address, u32 len, u32 *limit);
 void kshelf_value_dup_free(struct kshelf_account *account, void *bytes, u32 len);
-int kshelf_copy_in_sized(void *to, size_t size, const void __user *from, size_t user_size);
-int kshelf_copy_out_sized(void __user *to, size_t user_size, const void *from, size_t size);
-int kshelf_long_value_in(struct kshelf_value value, const void __user *from);
-int kshelf_long_value_out(void __user *to, struct kshelf_value value);
+int kshelf_chained_in(struct kshelf_span span, const void __user *from);
+int kshelf_chained_out(void __user *to, struct kshelf_span span);
 
 /* An ioctl's argument, which starts with its size. */
-static __always_inline int kshelf_arg_in(void *to, size_t size, const void __user *from)
+static __always_inline int kshelf_arg_in(void *to, size_t size, size_t min_size,
+					 const void __user *from)
 {
 	u32 user_size;
+	int ret;
 
-	if (likely(!copy_from_user(to, from, size))) {
-		user_size = *(u32 *)to;
-		if (likely(user_size == size))
-			return 0;
-	} else if (get_user(user_size, (const u32 __user *)from) || user_size >= size) {
+	if (get_user(user_size, (const u32 __user *)from))
 		return -EFAULT;
-	}
-	return kshelf_copy_in_sized(to, size, from, user_size);
-}
-
-static __always_inline int kshelf_arg_out(void __user *to, const void *from, size_t size)
-{
-	return copy_to_user(to, from, size) ? -EFAULT : 0;
-}
-
-/* For the outputs of what has been done for good. */
-static __always_inline void kshelf_arg_report(void __user *to, const void *from, size_t size)
-{
-	kshelf_arg_out(to, from, size);
-}
-
-/* Tries to copy the user's bytes from @start to @end into @room, which has KSHELF_GATHER. */
-static inline struct kshelf_gathered kshelf_gather(void *room, u64 start, u64 end)
-{
-	u64 len = end - start;
-
-	if (end < start || len > KSHELF_GATHER || copy_from_user(room, kshelf_user_ptr(start), len))
-		return KSHELF_NOTHING_GATHERED;
-	return (struct kshelf_gathered){ room, start, len };
-}
-
-/* Whether the @len bytes at @address are among them. Then they are at *@bytes. */
-static inline bool kshelf_gathered_has(struct kshelf_gathered gathered, u64 address, u32 len,
-				       const void **bytes)
-{
-	u64 offset = address - gathered.start;
-
-	if (offset >= gathered.len || offset + len > gathered.len)
-		return false;
-	*bytes = gathered.bytes + offset;
-	return true;
+	if (likely(user_size == size))
+		ret = copy_from_user(to, from, size) ? -EFAULT : 0;
+	else
+		ret = kshelf_check_size(user_size, min_size) ?:
+		      kshelf_struct_in(to, size, from, user_size);
+	/* Another thread may have changed it since it was checked. */
+	*(u32 *)to = user_size;
+	return ret;
 }
 
 /*
- * Fills a draft. That counts against the object's owner, so it must not be held
- * over a page fault: after a failure, free it and use kshelf_value_dup().
+ * Fills a new blob. That counts against the object's owner, so it must not wait
+ * for a page fault: after a failure, free it and use kshelf_value_dup().
  */
-static inline int kshelf_value_in(struct kshelf_value value, u64 address,
-				  struct kshelf_gathered gathered)
+static inline int kshelf_span_in(struct kshelf_span span, u64 address)
 {
-	u8 bounce[KSHELF_SHORT] __uninitialized;
-	const void *bytes = bounce;
+	const void __user *from = kshelf_user_ptr(address);
 	unsigned long left;
 
-	static_assert(KSHELF_GATHER <= KSHELF_PIECE);
-	if (!kshelf_gathered_has(gathered, address, value.len, &bytes)) {
-		if (unlikely(value.len > sizeof(bounce)))
-			return kshelf_long_value_in(value, kshelf_user_ptr(address));
-		pagefault_disable();
-		left = copy_from_user(bounce, kshelf_user_ptr(address), value.len);
-		pagefault_enable();
-		if (unlikely(left))
-			return -EFAULT;
-	}
-	memcpy(value.area, bytes, value.len);
-	return 0;
+	if (unlikely(span.blob->chained))
+		return kshelf_chained_in(span, from);
+	pagefault_disable();
+	left = copy_from_user(kshelf_blob_tail(span.blob) + span.offset, from, span.len);
+	pagefault_enable();
+	return left ? -EFAULT : 0;
+}
+
+static inline int kshelf_span_out(void __user *to, struct kshelf_span span)
+{
+	if (unlikely(span.blob->chained))
+		return kshelf_chained_out(to, span);
+	return copy_to_user(to, kshelf_blob_tail(span.blob) + span.offset, span.len) ? -EFAULT : 0;
 }
 
 static inline u32 kshelf_output_room(const struct kshelf_output *out)
@@ -153,41 +107,29 @@ static inline int kshelf_output_flush(struct kshelf_output *out)
 {
 	u32 staged = out->staged;
 
+	if (!staged)
+		return 0;
 	out->staged = 0;
-	return staged && copy_to_user(out->buffer + out->used - staged, out->stage, staged) ?
-	       -EFAULT : 0;
+	return copy_to_user(out->buffer + out->used - staged, out->stage, staged) ? -EFAULT : 0;
 }
 
-/* Forgets all after the first @used bytes. */
+/* Forgets all after the first @used bytes, which have been flushed. */
 static inline void kshelf_output_rewind(struct kshelf_output *out, u32 used)
 {
 	out->used = used;
 	out->staged = 0;
 }
 
-/* Counts in bytes that have been put at the end of the stage. */
-static inline void kshelf_output_advance(struct kshelf_output *out, u32 len)
+/* Appends a value that the caller has checked there is room for. It may stay staged. */
+static inline int kshelf_output_add(struct kshelf_output *out, struct kshelf_span span)
 {
-	out->staged += len;
-	out->used += len;
-}
-
-/* The caller has checked that there is room. */
-static inline int kshelf_value_out_now(struct kshelf_output *out, struct kshelf_value value)
-{
-	if (kshelf_output_flush(out) || kshelf_long_value_out(out->buffer + out->used, value))
+	if (out->stage_size - out->staged > span.len && !span.blob->chained) {
+		kshelf_span_read(span, out->stage + out->staged);
+		out->staged += span.len;
+	} else if (kshelf_output_flush(out) || kshelf_span_out(out->buffer + out->used, span)) {
 		return -EFAULT;
-	out->used += value.len;
-	return 0;
-}
-
-/* The same, but the value may stay staged until a flush. */
-static inline int kshelf_value_out(struct kshelf_output *out, struct kshelf_value value)
-{
-	if (value.len > KSHELF_SHORT || value.len > out->stage_size - out->staged)
-		return kshelf_value_out_now(out, value);
-	memcpy(out->stage + out->staged, value.area, value.len);
-	kshelf_output_advance(out, value.len);
+	}
+	out->used += span.len;
 	return 0;
 }
 

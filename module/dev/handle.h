@@ -12,10 +12,12 @@
 
 struct kshelf_handle {
 	struct kshelf_object *object;
+	enum kshelf_kind kind;
 	u32 rights;
 	u32 tenant;
 	struct user_namespace *user_ns;		/* through which it sees uids and gids */
 	struct kshelf_account *account;		/* its opener's */
+	struct kshelf_scratch *scratch;		/* that its last batch has left; see batch.c */
 	union {
 		struct ksq_client queue;
 		struct ksc_client cache;
@@ -27,22 +29,12 @@ static inline int kshelf_need(const struct kshelf_handle *handle, u32 rights)
 	return rights & ~handle->rights ? -EACCES : 0;
 }
 
-/* handle.c */
-struct file *kshelf_handle_file(u32 rights);
-void kshelf_handle_attach(struct file *file, struct kshelf_object *object);
-long kshelf_handle_ioctl(struct kshelf_handle *handle, unsigned int command, void __user *arg);
-void kshelf_describe(struct kshelf_object *object, struct user_namespace *user_ns,
-		     struct kshelf_description *description);
-int kshelf_config_to_kernel(struct kshelf_config *config, struct user_namespace *user_ns);
-
-/* queue_ops.c and cache_ops.c */
-long kshelf_queue_ioctl(struct file *file, unsigned int command, unsigned long address);
-long kshelf_queue_batch(struct kshelf_handle *handle, void __user *arg);
-long kshelf_cache_ioctl(struct file *file, unsigned int command, unsigned long address);
-long kshelf_cache_batch(struct kshelf_handle *handle, void __user *arg);
-
-/* list.c */
-long kshelf_list_entries(struct kshelf_handle *handle, void __user *arg);
-long kshelf_list_tenants(struct kshelf_handle *handle, void __user *arg);
+/* After KSHELF_FROZEN. Returns 0 if the change is to be tried again, -ERESTARTSYS or -EBUSY. */
+static inline int kshelf_handle_wait(const struct kshelf_handle *handle)
+{
+	if (READ_ONCE(handle->object->freezer) == handle)
+		return -EBUSY;
+	return kshelf_wait_thawed(handle->object);
+}
 
 #endif

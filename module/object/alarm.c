@@ -2,24 +2,24 @@
 #include "alarm.h"
 #include "../compat.h"
 
-static struct workqueue_struct *workers __ro_after_init;
+struct workqueue_struct *kshelf_workqueue __ro_after_init;
 
 int kshelf_alarms_init(void)
 {
-	workers = alloc_workqueue("kshelf", WQ_UNBOUND, 0);
-	return workers ? 0 : -ENOMEM;
+	kshelf_workqueue = alloc_workqueue("kshelf", WQ_UNBOUND, 0);
+	return kshelf_workqueue ? 0 : -ENOMEM;
 }
 
 void kshelf_alarms_exit(void)
 {
-	destroy_workqueue(workers);
+	destroy_workqueue(kshelf_workqueue);
 }
 
 static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 {
 	struct kshelf_alarm *alarm = container_of(timer, struct kshelf_alarm, timer);
 
-	queue_work(workers, &alarm->work);
+	queue_work(kshelf_workqueue, &alarm->work);
 	return HRTIMER_NORESTART;
 }
 
@@ -39,15 +39,15 @@ void kshelf_alarm_start(struct kshelf_alarm *alarm, u64 due)
 void kshelf_alarm_ring(struct kshelf_alarm *alarm)
 {
 	if (alarm->due)
-		queue_work(workers, &alarm->work);
+		queue_work(kshelf_workqueue, &alarm->work);
 }
 
 /* Sleeps. Once it returns, the upkeep is not running and never will again. */
-void kshelf_alarm_stop(struct kshelf_alarm *alarm, spinlock_t *lock)
+void kshelf_alarm_stop(struct kshelf_alarm *alarm, struct kshelf_lock *lock)
 {
-	spin_lock_bh(lock);
+	kshelf_lock(lock);
 	alarm->due = 0;
-	spin_unlock_bh(lock);
+	kshelf_unlock(lock);
 
 	hrtimer_cancel(&alarm->timer);
 	cancel_work_sync(&alarm->work);

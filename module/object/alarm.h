@@ -10,6 +10,7 @@
 #include <linux/workqueue.h>
 
 #include "clock.h"
+#include "../lock.h"
 
 struct kshelf_alarm {
 	u64 due;		/* under the object's lock; 0 once stopped */
@@ -17,11 +18,13 @@ struct kshelf_alarm {
 	struct work_struct work;
 };
 
+extern struct workqueue_struct *kshelf_workqueue;
+
 int kshelf_alarms_init(void);
 void kshelf_alarms_exit(void);
 
 void kshelf_alarm_init(struct kshelf_alarm *alarm, work_func_t upkeep);
-void kshelf_alarm_stop(struct kshelf_alarm *alarm, spinlock_t *lock);
+void kshelf_alarm_stop(struct kshelf_alarm *alarm, struct kshelf_lock *lock);
 
 /* The rest are called under the object's lock. */
 void kshelf_alarm_start(struct kshelf_alarm *alarm, u64 due);

@@ -4,6 +4,7 @@
 #include <linux/xarray.h>
 
 #include "names.h"
+#include "../memory/compact.h"
 
 struct name_key {
 	kuid_t owner;
@@ -124,7 +125,7 @@ static struct kshelf_object *publish(struct kshelf_object *fresh, bool *created)
 }
 
 /* An existing object is returned whatever its kind. An empty name lists nothing. */
-struct kshelf_object *kshelf_create(const struct kshelf_blueprint *blueprint, bool exclusive,
+struct kshelf_object *kshelf_create(const struct kshelf_blueprint *blueprint, u32 flags,
 				    bool *created, u32 *limit)
 {
 	int ret = kshelf_config_check(blueprint->core, &blueprint->config);
@@ -134,7 +135,9 @@ struct kshelf_object *kshelf_create(const struct kshelf_blueprint *blueprint, bo
 	if (ret)
 		return ERR_PTR(ret);
 
-	if (!blueprint->name[0]) {
+	if (flags & KSHELF_OPEN_UNLINKED && !name_valid(blueprint->name))
+		return ERR_PTR(-EINVAL);
+	if (flags & KSHELF_OPEN_UNLINKED || !blueprint->name[0]) {
 		object = kshelf_object_new(blueprint, limit);
 		*created = !IS_ERR(object);
 		return object;
@@ -147,10 +150,30 @@ struct kshelf_object *kshelf_create(const struct kshelf_blueprint *blueprint, bo
 		if (!IS_ERR(object))
 			object = publish(object, created);
 	}
-	if (IS_ERR(object) || *created || !exclusive)
+	if (IS_ERR(object) || *created || !(flags & KSHELF_OPEN_EXCLUSIVE))
 		return object;
 	kshelf_object_put(object);
 	return ERR_PTR(-EEXIST);
+}
+
+/* Lists an object that was made with KSHELF_OPEN_UNLINKED. */
+int kshelf_link(struct kshelf_object *object)
+{
+	struct kshelf_object *other;
+	int ret;
+
+	if (!object->name[0])
+		return -EINVAL;
+
+	mutex_lock(&names_lock);
+	other = find_and_get(object->owner, object->name);
+	/* A remover marks the object before it takes this lock to unlist it. */
+	ret = READ_ONCE(object->removed) ? -EIDRM : other ? -EEXIST : list(object);
+	mutex_unlock(&names_lock);
+
+	if (other)
+		kshelf_object_put(other);
+	return ret;
 }
 
 struct kshelf_object *kshelf_next_named(u32 *cursor)
@@ -168,10 +191,10 @@ struct kshelf_object *kshelf_next_named(u32 *cursor)
 	return object ?: ERR_PTR(-ENOENT);
 }
 
-/* The caller holds a reference. */
-int kshelf_remove(struct kshelf_object *object, bool if_empty)
+/* The caller holds a reference. Only the @remover that has frozen an object can remove it. */
+int kshelf_remove(struct kshelf_object *object, bool if_empty, const void *remover)
 {
-	int ret = object->core->shut(object, if_empty, KSHELF_CLOCK);
+	int ret = object->core->shut(object, if_empty, remover, KSHELF_CLOCK);
 
 	if (ret)
 		return ret;
@@ -181,6 +204,8 @@ int kshelf_remove(struct kshelf_object *object, bool if_empty)
 	mutex_unlock(&names_lock);
 
 	wake_up_all(&object->pollers);
+	wake_up_all(&object->thawed);
 	object->core->empty(object);
+	kshelf_heap_trim(&object->heap);
 	return 0;
 }

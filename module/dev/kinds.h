@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What each kind of object adds to a handle's file. */
+#ifndef KSHELF_KINDS_H
+#define KSHELF_KINDS_H
+
+#include <linux/poll.h>
+
+#include "command.h"
+
+struct kshelf_handle_ops {
+	const struct kshelf_command *commands;
+	/* Sets up the handle's client, for the current task. */
+	void (*attach)(struct kshelf_handle *handle);
+	__poll_t (*poll)(struct kshelf_handle *handle);
+	/* Gives back what the process @holder has through the handle; with NULL, at its last close. */
+	void (*detach)(struct kshelf_handle *handle, struct pid *holder);
+};
+
+extern const struct kshelf_handle_ops kshelf_queue_handle_ops;
+extern const struct kshelf_handle_ops kshelf_cache_handle_ops;
+
+/* The single data operation, and the batch. */
+long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg);
+long kshelf_queue_batch(struct kshelf_ucmd *ucmd);
+long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg);
+long kshelf_cache_batch(struct kshelf_ucmd *ucmd);
+
+#endif
