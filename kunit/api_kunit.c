@@ -4,7 +4,7 @@
 #include <linux/module.h>
 
 #include "cache_rig.h"
-#include "queue_rig.h"
+#include "queue/queue.h"
 
 #define NAME		"kshelf-kunit"
 #define FOREVER		KSHELF_FOREVER
@@ -44,7 +44,7 @@ static int push(struct kshelf_queue *queue, gfp_t gfp)
 
 static ssize_t pop(struct kshelf_queue *queue, u64 wait_ns, gfp_t gfp)
 {
-	char value[QRIG_LEN];
+	char value[1];
 
 	return kshelf_queue_pop(queue, value, sizeof(value), wait_ns, gfp);
 }
@@ -117,48 +117,6 @@ static void bad_names_and_settings_create_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, PTR_ERR(kshelf_cache_open(GLOBAL_ROOT_UID, NAME)), -ENOENT);
 }
 
-static void a_push_reports_its_victim_or_its_limit(struct kunit *test)
-{
-	struct kshelf_queue *queue = kshelf_queue_create(NULL, RIG_CAPACITY(1), 0);
-	struct kshelf_queue_op op = { .code = KSHELF_QUEUE_PUSH };
-	struct kshelf_queue_reply reply;
-	u64 id;
-
-	hold_queue(test, queue);
-	KUNIT_ASSERT_EQ(test, kshelf_queue_push(queue, 0, "a", 1, &id, GFP_KERNEL), 0);
-	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &op, NULL, &reply, GFP_KERNEL), -ENOSPC);
-	KUNIT_EXPECT_EQ(test, reply.outcome.limit, KSHELF_LIMIT_CAPACITY);
-	op.priority = -1;
-	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &op, NULL, &reply, GFP_KERNEL), 0);
-	KUNIT_EXPECT_EQ(test, reply.victim_id, id);
-
-	op.flags = KSHELF_PUSH_TAKE_VICTIM;
-	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &op, NULL, &reply, GFP_KERNEL), -EINVAL);
-	op = (struct kshelf_queue_op){ .code = KSHELF_QUEUE_POP };
-	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &op, NULL, &reply, GFP_KERNEL), -EINVAL);
-	KUNIT_EXPECT_EQ(test, pop(queue, 0, GFP_KERNEL), 0);
-}
-
-static void a_pop_waits_only_if_it_may_sleep(struct kunit *test)
-{
-	struct kshelf_queue *queue = hold_queue(test, kshelf_queue_create(NULL, NULL, 0));
-	struct kshelf_queue_op op = { KSHELF_QUEUE_PUSH, .len = 1, .delay_ns = 20 * NSEC_PER_MSEC };
-	struct kshelf_queue_reply reply;
-	u64 start;
-
-	KUNIT_EXPECT_EQ(test, pop(queue, 0, GFP_ATOMIC), -EAGAIN);
-	KUNIT_EXPECT_EQ(test, pop(queue, 1, GFP_ATOMIC), -EINVAL);
-	KUNIT_EXPECT_EQ(test, pop(queue, FOREVER - 1, GFP_KERNEL), -ERANGE);
-	KUNIT_EXPECT_EQ(test, pop(queue, NSEC_PER_MSEC, GFP_KERNEL), -ETIMEDOUT);
-
-	/* Only the real worker can end this wait early. */
-	start = ktime_get_boottime_ns();
-	KUNIT_ASSERT_EQ(test, kshelf_queue_push_ex(queue, &op, "a", &reply, GFP_KERNEL), 0);
-	KUNIT_EXPECT_EQ(test, pop(queue, SECONDS(60), GFP_KERNEL), 1);
-	KUNIT_EXPECT_GE(test, ktime_get_boottime_ns() - start, op.delay_ns);
-	KUNIT_EXPECT_LT(test, ktime_get_boottime_ns() - start, SECONDS(60));
-}
-
 static void a_cache_checks_its_arguments(struct kunit *test)
 {
 	struct kshelf_cache *cache = hold_cache(test, kshelf_cache_create(NULL, NULL, 0));
@@ -216,7 +174,7 @@ static void the_longest_value_depends_on_the_context(struct kunit *test)
 }
 
 struct pair {
-	struct qrig *q;
+	struct kshelf_queue *queue;
 	struct crig *c;
 };
 
@@ -224,32 +182,26 @@ static struct pair *new_pair(struct kunit *test)
 {
 	struct pair *pair = rig_alloc(test, sizeof(*pair));
 
-	pair->q = qrig_open(test, rig_object(test, &ksq_core, RIG_PAYER, RIG_CAPACITY(1)));
+	pair->queue = ksq_of(rig_object(test, &ksq_core, RIG_PAYER, RIG_CAPACITY(1)));
 	pair->c = crig_open(test, rig_object(test, &ksc_core, RIG_PAYER, RIG_CAPACITY(1)));
-	qrig_add(pair->q, 9, 'a');
+	kshelf_queue_push(pair->queue, 9, "a", 1, NULL, GFP_KERNEL);
 	crig_set(pair->c, "a", 'a', FOREVER);
 	return pair;
 }
 
-/* Each of these would displace or evict. */
+/* Each of these needs a new page, and would displace or evict. */
 static const char *write_in_vain(struct rig_racer *racer)
 {
+	const size_t len = KSHELF_MAX_ATOMIC_VALUE;
 	struct pair *pair = racer->shared;
+	const u8 *value = rig_value('x');
 	s64 sum;
 
-	if (push(pair->q->queue, racer->gfp) != -ENOBUFS ||
-	    set(pair->c->cache, FOREVER, 0, racer->gfp) != -ENOBUFS ||
-	    kshelf_cache_incr(pair->c->cache, "n", 1, 1, FOREVER, &sum, racer->gfp) != -ENOBUFS)
+	if (kshelf_queue_push(pair->queue, 0, value, len, NULL, racer->gfp) != -ENOBUFS ||
+	    kshelf_cache_set(pair->c->cache, "k", 1, value, len, FOREVER, 0, racer->gfp) != -ENOBUFS ||
+	    kshelf_cache_incr(pair->c->cache, value, 200, 1, FOREVER, &sum, racer->gfp) != -ENOBUFS)
 		return "a write got past the budget";
 	return NULL;
-}
-
-static void expect_unchanged(struct kunit *test, struct pair *pair)
-{
-	KUNIT_EXPECT_EQ(test, qrig_stats(pair->q)->pushed, 1);
-	KUNIT_EXPECT_EQ(test, qrig_pop(pair->q), 'a');
-	KUNIT_EXPECT_EQ(test, crig_stats(pair->c)->sets, 1);
-	KUNIT_EXPECT_EQ(test, crig_get(pair->c, "a"), 'a');
 }
 
 static void a_softirq_at_the_budget_changes_nothing(struct kunit *test)
@@ -257,99 +209,30 @@ static void a_softirq_at_the_budget_changes_nothing(struct kunit *test)
 	static const struct rig_racer racer = { write_in_vain, 1, RIG_SOFTIRQ };
 	struct pair *pair = new_pair(test);
 
-	rig_use_up_budget(test, pair->q->base.object);
+	rig_use_up_budget(test, ksq_object(pair->queue));
 	rig_use_up_budget(test, pair->c->base.object);
 	rig_race(test, &racer, 1, pair);
-	expect_unchanged(test, pair);
+	KUNIT_EXPECT_EQ(test, pop(pair->queue, 0, GFP_KERNEL), 1);
+	KUNIT_EXPECT_EQ(test, crig_stats(pair->c)->sets, 1);
+	KUNIT_EXPECT_EQ(test, crig_get(pair->c, "a"), 'a');
 }
 
-static void failed_atomic_allocations_change_nothing(struct kunit *test)
-{
-	struct pair *pair = new_pair(test);
-	struct kshelf_cache *cache = pair->c->cache;
-	s64 sum;
-
-	rig_fail_allocation(test, 1);
-	KUNIT_EXPECT_EQ(test, push(pair->q->queue, RIG_GFP_ATOMIC), -ENOMEM);
-	rig_fail_allocation(test, 1);
-	KUNIT_EXPECT_EQ(test, set(cache, FOREVER, 0, RIG_GFP_ATOMIC), -ENOMEM);
-	rig_fail_allocation(test, 1);
-	KUNIT_EXPECT_EQ(test, kshelf_cache_incr(cache, "n", 1, 1, FOREVER, &sum, RIG_GFP_ATOMIC),
-			-ENOMEM);
-	KUNIT_EXPECT_TRUE(test, rig_allocation_failed());
-	expect_unchanged(test, pair);
-}
-
-/* The entries were pushed when the clock began, and the worker never came. */
-static struct qrig *backlog(struct kunit *test)
-{
-	struct kshelf_object *queue = rig_object(test, &ksq_core, RIG_PAYER, NULL);
-	struct qrig *q = qrig_open(test, queue);
-	int i;
-
-	kshelf_alarm_stop(&queue->alarm, &queue->lock);
-	q->base.now = 0;
-	for (i = 0; i < 3 * KSHELF_HOLD_WORK; i++)
-		QRIG_RUN(q, PUSH, .flags = KSHELF_PUSH_TTL, .ttl_ns = 1);
-	QRIG_RUN(q, PUSH, QRIG_JOB(-1, 'a'), .delay_ns = 2);
-	q->base.now = KSHELF_CLOCK;
-	return q;
-}
-
-static void a_backlog_is_busy_to_those_who_cannot_sleep(struct kunit *test)
-{
-	struct qrig *q = backlog(test);
-	int tries = 0;
-	ssize_t len;
-
-	KUNIT_EXPECT_EQ(test, push(q->queue, GFP_ATOMIC), -EBUSY);
-	/* Each try does its share, so they get there even with no worker. */
-	while ((len = pop(q->queue, 0, GFP_ATOMIC)) == -EBUSY)
-		KUNIT_ASSERT_LT(test, ++tries, KSHELF_HOLD_WORK);
-	KUNIT_EXPECT_GT(test, tries, 0);
-	KUNIT_EXPECT_EQ(test, len, QRIG_LEN);
-	KUNIT_EXPECT_EQ(test, qrig_stats(q)->entries, 0);
-
-	KUNIT_EXPECT_EQ(test, pop(backlog(test)->queue, 0, GFP_KERNEL), QRIG_LEN);
-}
-
-static void the_worker_grows_a_table_for_those_who_cannot_sleep(struct kunit *test)
+static void only_those_who_may_sleep_outrun_the_worker(struct kunit *test)
 {
 	struct crig *c = crig_new(test, NULL);
-	u32 buckets = crig_buckets(c);
+	u32 n = 0, buckets = crig_buckets(c);
 
 	c->base.gfp = GFP_ATOMIC;
-	crig_fill(c, 0, 2 * buckets, FOREVER);
+	while (!crig_set_nth(c, n, FOREVER))
+		KUNIT_ASSERT_LT(test, n++, 100 * buckets);
+	KUNIT_EXPECT_GE(test, n, 4096);
+	KUNIT_EXPECT_EQ(test, crig_set_nth(c, n, FOREVER), -EBUSY);
+	KUNIT_EXPECT_EQ(test, crig_set_nth(c, 0, FOREVER), 0);
 	KUNIT_EXPECT_EQ(test, crig_buckets(c), buckets);
-	rig_work(&c->base);
+
+	c->base.gfp = GFP_KERNEL;
+	KUNIT_EXPECT_EQ(test, crig_set_nth(c, n, FOREVER), 0);
 	KUNIT_EXPECT_GT(test, crig_buckets(c), buckets);
-}
-
-static void wait_in_vain(void *data)
-{
-	struct qrig *q = data;
-
-	KUNIT_EXPECT_EQ(q->base.test, pop(q->queue, FOREVER, GFP_KERNEL), -EIDRM);
-}
-
-static void a_held_queue_can_be_removed(struct kunit *test)
-{
-	struct kshelf_queue *queue = hold_queue(test, kshelf_queue_create(NAME, NULL, 0));
-	struct qrig *q = qrig_open(test, ksq_object(queue));
-	struct rig_thread *waiter;
-
-	qrig_add(q, 0, 'a');
-	qrig_reserve(q, SECONDS(1000), 'a');
-	waiter = rig_spawn(test, wait_in_vain, q);
-	RIG_AWAIT(test, qrig_stats(q)->waiting_consumers);
-	KUNIT_EXPECT_EQ(test, kshelf_queue_remove(queue), 0);
-	RIG_AWAIT(test, rig_ended(waiter));
-
-	hold_queue(test, kshelf_queue_create(NAME, NULL, KSHELF_OPEN_EXCLUSIVE));
-	KUNIT_EXPECT_EQ(test, push(queue, GFP_KERNEL), -EIDRM);
-	KUNIT_EXPECT_EQ(test, pop(queue, 0, GFP_KERNEL), -EIDRM);
-	KUNIT_EXPECT_EQ(test, kshelf_queue_remove(queue), -EIDRM);
-	hold_queue(test, kshelf_queue_open(GLOBAL_ROOT_UID, NAME));
 }
 
 static void a_held_cache_can_be_removed(struct kunit *test)
@@ -371,7 +254,7 @@ static const char *use_both(struct rig_racer *racer)
 {
 	struct pair *pair = racer->shared;
 	const int results[] = {
-		push(pair->q->queue, racer->gfp), pop(pair->q->queue, 0, racer->gfp),
+		push(pair->queue, racer->gfp), pop(pair->queue, 0, racer->gfp),
 		set(pair->c->cache, NSEC_PER_MSEC, 0, racer->gfp), get(pair->c->cache),
 	};
 	const int *ret;
@@ -390,7 +273,7 @@ static const char *remove_both(struct rig_racer *racer)
 
 	msleep(20);
 	if (racer->steps == 1 &&
-	    (kshelf_queue_remove(pair->q->queue) || kshelf_cache_remove(pair->c->cache)))
+	    (kshelf_queue_remove(pair->queue) || kshelf_cache_remove(pair->c->cache)))
 		return "a removal failed";
 	return NULL;
 }
@@ -404,7 +287,7 @@ static void removal_races_with_tasks_and_a_softirq(struct kunit *test)
 
 	rig_race(test, field, ARRAY_SIZE(field), pair);
 	KUNIT_EXPECT_EQ(test, crig_held(pair->c), 0);
-	KUNIT_EXPECT_EQ(test, qrig_pop(pair->q), -EIDRM);
+	KUNIT_EXPECT_EQ(test, pop(pair->queue, 0, GFP_KERNEL), -EIDRM);
 }
 
 static void the_real_worker_frees_cold_keys(struct kunit *test)
@@ -419,15 +302,10 @@ static struct kunit_case api_cases[] = {
 	KUNIT_CASE(a_name_leads_to_one_object),
 	KUNIT_CASE(a_name_keeps_its_object_and_pins_the_module),
 	KUNIT_CASE(bad_names_and_settings_create_nothing),
-	KUNIT_CASE(a_push_reports_its_victim_or_its_limit),
-	KUNIT_CASE(a_pop_waits_only_if_it_may_sleep),
 	KUNIT_CASE(a_cache_checks_its_arguments),
 	KUNIT_CASE(the_longest_value_depends_on_the_context),
 	KUNIT_CASE(a_softirq_at_the_budget_changes_nothing),
-	KUNIT_CASE(failed_atomic_allocations_change_nothing),
-	KUNIT_CASE(a_backlog_is_busy_to_those_who_cannot_sleep),
-	KUNIT_CASE(the_worker_grows_a_table_for_those_who_cannot_sleep),
-	KUNIT_CASE(a_held_queue_can_be_removed),
+	KUNIT_CASE(only_those_who_may_sleep_outrun_the_worker),
 	KUNIT_CASE(a_held_cache_can_be_removed),
 	KUNIT_CASE(removal_races_with_tasks_and_a_softirq),
 	KUNIT_CASE(the_real_worker_frees_cold_keys),

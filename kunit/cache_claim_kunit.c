@@ -188,7 +188,7 @@ static void removal_ends_the_waits(struct kunit *test)
 {
 	struct stampede *s = stampede(test);
 
-	KUNIT_ASSERT_EQ(test, kshelf_remove(s->first->base.object, false), 0);
+	KUNIT_ASSERT_EQ(test, kshelf_remove(s->first->base.object, false, NULL), 0);
 	expect_results(test, s, NULL, -EIDRM);
 }
 

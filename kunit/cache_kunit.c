@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cache's expiry, cleanup and capacity. */
+#include "cache/internal.h"
 #include "cache_rig.h"
 
 static void a_key_expires_at_its_deadline(struct kunit *test)
@@ -144,14 +145,14 @@ static void cleanup_follows_the_deadlines_and_then_rests(struct kunit *test)
 
 static void a_write_cleans_up_a_bounded_amount(struct kunit *test)
 {
-	const u32 count = 3 * KSHELF_HOLD_WORK;
+	const u32 count = 3 * KSHELF_MAX_WORK;
 	struct crig *c = crig_new(test, NULL);
 
 	crig_fill(c, 0, count, 10);
 	c->base.now += 10;
 	crig_set(c, "k", 'a', 10);
 	KUNIT_EXPECT_LT(test, crig_held(c), count);
-	KUNIT_EXPECT_GT(test, crig_held(c), count - KSHELF_HOLD_WORK);
+	KUNIT_EXPECT_GT(test, crig_held(c), count - KSHELF_MAX_WORK);
 }
 
 static void capacity_is_exact(struct kunit *test)
@@ -215,7 +216,7 @@ static void a_failed_write_keeps_the_old_value(struct kunit *test)
 
 static void a_large_value_makes_room_in_steps(struct kunit *test)
 {
-	const u32 count = 4 * KSHELF_HOLD_WORK;
+	const u32 count = 4 * KSHELF_MAX_WORK;
 	struct crig *c = crig_new(test, RIG_MAX_BYTES(count * CRIG_COST_NTH));
 	u32 n = 0;
 
@@ -260,13 +261,13 @@ static void a_removed_cache_says_so_before_it_is_empty(struct kunit *test)
 	struct crig *c = crig_new(test, NULL);
 
 	crig_set(c, "k", 'a', 10);
-	KUNIT_ASSERT_EQ(test, ksc_core.shut(c->base.object, false, c->base.now), 0);
+	KUNIT_ASSERT_EQ(test, ksc_core.shut(c->base.object, false, NULL, c->base.now), 0);
 	KUNIT_EXPECT_EQ(test, crig_held(c), 1);
 	KUNIT_EXPECT_EQ(test, crig_get(c, "k"), -EIDRM);
 }
 
 #define STEADY	100
-#define PASSING	1000
+#define PASSING	2000
 
 /* Takes up to @steps of a walk, and counts the steady keys. Returns whether it is over. */
 static bool walk(struct crig *c, struct crig_list *list, u8 *seen, unsigned int steps)
@@ -292,6 +293,7 @@ static void a_list_survives_growth_and_shrinkage(struct kunit *test)
 	KUNIT_ASSERT_FALSE(test, walk(c, &list, seen, STEADY / 4));
 
 	crig_fill(c, STEADY, PASSING, 10);
+	rig_work(&c->base);
 	large = crig_buckets(c);
 	KUNIT_EXPECT_GT(test, large, 4 * small);
 	KUNIT_ASSERT_FALSE(test, walk(c, &list, seen, PASSING / 4));
@@ -324,21 +326,15 @@ static void a_list_ends_while_keys_come_and_go(struct kunit *test)
 
 #define SAME_HASH	7
 
-/* A key of zeroes but for the byte at @odd. Only a test can choose its hash. */
+/* A key of zeroes but for the byte at @odd. */
 static int set_colliding(struct crig *c, u32 len, u32 odd, u16 flags)
 {
-	const struct kshelf_cache_op op = {
-		.code = KSHELF_CACHE_SET, .flags = flags, .ttl_ns = KSHELF_FOREVER,
-	};
-	u8 bytes[KSHELF_HOLD_WORK] = {};
-	struct ksc_key key = { bytes, len, SAME_HASH };
-	struct kshelf_cache_reply reply = {};
-	struct ksc_entry *draft;
+	u8 bytes[2 * KSHELF_MAX_WORK] = {};
 
 	bytes[odd] = 1;
-	draft = ksc_draft(c->cache, &key, 0, GFP_KERNEL, &reply.outcome.limit);
-	return PTR_ERR_OR_ZERO(draft) ?:
-	       ksc_set(c->cache, &op, draft, c->base.now, GFP_KERNEL, &reply);
+	CRIG_OP(c, SET, .flags = flags, .key = (uintptr_t)bytes, .key_len = len,
+		.ttl_ns = KSHELF_FOREVER);
+	return crig_run_hashed(c, SAME_HASH);
 }
 
 static void every_byte_tells_colliding_keys_apart(struct kunit *test)
@@ -355,16 +351,91 @@ static void every_byte_tells_colliding_keys_apart(struct kunit *test)
 	}
 }
 
-static void a_full_bucket_refuses_only_its_own_new_keys(struct kunit *test)
+static void a_crowded_bucket_refuses_and_hides_no_key(struct kunit *test)
 {
+	const u32 count = 2 * KSHELF_MAX_WORK;
 	struct crig *c = crig_new(test, NULL);
+	struct crig_list list = {};
+	u64 versions = 0;
 	u32 odd;
 
-	for (odd = 0; odd < KSHELF_HOLD_WORK; odd++)
-		KUNIT_ASSERT_EQ(test, set_colliding(c, KSHELF_HOLD_WORK, odd, 0), 0);
-	KUNIT_EXPECT_EQ(test, set_colliding(c, 1, 0, 0), -EBUSY);
-	KUNIT_EXPECT_EQ(test, set_colliding(c, KSHELF_HOLD_WORK, 0, 0), 0);
-	KUNIT_EXPECT_EQ(test, crig_held(c), KSHELF_HOLD_WORK);
+	for (odd = 0; odd < count; odd++)
+		KUNIT_ASSERT_EQ(test, set_colliding(c, count, odd, 0), 0);
+	for (odd = 0; crig_list_next(c, &list); odd++)
+		versions += list.item.version;
+	KUNIT_EXPECT_EQ(test, odd, count);
+	KUNIT_EXPECT_EQ(test, versions, count * (count + 1) / 2);
+}
+
+static void a_forged_cursor_is_refused(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	struct crig_list list = {};
+	struct ksc_entry *entry;
+	unsigned int bit;
+
+	crig_fill(c, 0, 2, KSHELF_FOREVER);
+	KUNIT_ASSERT_TRUE(test, crig_list_next(c, &list));
+	for (bit = 0; bit < 128; bit++) {
+		u64 cursor[2] = { list.cursor[0], list.cursor[1] };
+
+		cursor[bit / 64] ^= BIT_ULL(bit % 64);
+		KUNIT_ASSERT_EQ(test, ksc_list_next(c->cache, cursor, "", 0, c->base.now,
+						    &list.item, &entry), -EINVAL);
+	}
+}
+
+static u32 longest_chain(struct crig *c)
+{
+	u32 range, hash = 0, longest = 0;
+
+	kshelf_lock(&c->base.object->lock);
+	do {
+		struct ksc_entry *entry = ksc_table_chain(c->cache, hash, &range);
+		u32 length = 0;
+
+		for (; entry; entry = entry->next)
+			length++;
+		longest = max(longest, length);
+	} while ((hash += range + 1));
+	kshelf_unlock(&c->base.object->lock);
+	return longest;
+}
+
+static void deleting_in_the_order_of_a_list_crowds_no_bucket(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	struct crig_list list = {};
+
+	crig_fill(c, 0, 8000, KSHELF_FOREVER);
+	rig_work(&c->base);
+	while (crig_held(c) > 100 && crig_list_next(c, &list))
+		KUNIT_ASSERT_EQ(test, crig_delete_nth(c, list.n), 0);
+	rig_work(&c->base);
+	KUNIT_EXPECT_EQ(test, crig_buckets(c), 128);
+	/* From one end to the other, the last 100 keys would share two buckets. */
+	KUNIT_EXPECT_LT(test, longest_chain(c), 25);
+}
+
+static void a_frozen_cache_can_only_be_read(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	struct kshelf_object *object = c->base.object;
+	u64 flushed = 0;
+
+	crig_set(c, "k", 'a', 10);
+	KUNIT_ASSERT_EQ(test, kshelf_object_freeze(object, c, true, c->base.now), 0);
+	KUNIT_EXPECT_EQ(test, crig_set(c, "k", 'x', 10), KSHELF_FROZEN);
+	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, INCR, CRIG_KEY("n"), .ttl_ns = 10), KSHELF_FROZEN);
+	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, TOUCH, CRIG_KEY("k")), KSHELF_FROZEN);
+	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, DELETE, CRIG_KEY("k")), KSHELF_FROZEN);
+	KUNIT_EXPECT_EQ(test, rig_configure(&c->base, RIG_CAPACITY(0)), KSHELF_FROZEN);
+	KUNIT_EXPECT_EQ(test, ksc_core.flush(object, 0, c->base.now, &flushed), KSHELF_FROZEN);
+	KUNIT_EXPECT_EQ(test, ksc_core.shut(object, false, NULL, c->base.now), KSHELF_FROZEN);
+	KUNIT_EXPECT_EQ(test, kshelf_cache_delete(c->cache, "k", 1), -EBUSY);
+	KUNIT_EXPECT_EQ(test, crig_get(c, "k"), 'a');
+	KUNIT_ASSERT_EQ(test, kshelf_object_freeze(object, c, false, c->base.now), 0);
+	KUNIT_EXPECT_EQ(test, crig_set(c, "k", 'b', 10), 0);
 }
 
 static struct kunit_case cache_cases[] = {
@@ -387,7 +458,10 @@ static struct kunit_case cache_cases[] = {
 	KUNIT_CASE(a_list_survives_growth_and_shrinkage),
 	KUNIT_CASE(a_list_ends_while_keys_come_and_go),
 	KUNIT_CASE(every_byte_tells_colliding_keys_apart),
-	KUNIT_CASE(a_full_bucket_refuses_only_its_own_new_keys),
+	KUNIT_CASE(a_crowded_bucket_refuses_and_hides_no_key),
+	KUNIT_CASE(a_forged_cursor_is_refused),
+	KUNIT_CASE(deleting_in_the_order_of_a_list_crowds_no_bucket),
+	KUNIT_CASE(a_frozen_cache_can_only_be_read),
 	{}
 };
 

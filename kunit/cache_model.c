@@ -169,6 +169,7 @@ static int store(struct cmodel *model, struct cmodel_slot *slot, struct cmodel_r
 						    deadline_after(model, request->op.ttl_ns);
 	if (cost(&next) > model->config.max_bytes) {
 		outcome->limit = KSHELF_LIMIT_MAX_BYTES;
+		model->counts.refused++;
 		return -EMSGSIZE;
 	}
 	outcome->limit = next.deadline > model->now ? refusal(model, slot, &next) : 0;
@@ -228,7 +229,8 @@ static int delete(struct cmodel *model, struct cmodel_slot *slot, const struct k
 {
 	int ret = slot->version ? condition(slot, op) : -ENOENT;
 
-	slot->token = 0;
+	if (ret != -ESTALE)
+		slot->token = 0;
 	if (!ret)
 		empty(slot, &model->counts.deletes);
 	return ret;
@@ -257,8 +259,10 @@ static int get_and_touch(struct cmodel *model, struct cmodel_slot *slot,
 
 static int claim(struct cmodel *model, struct cmodel_slot *slot, struct cmodel_request *request)
 {
-	int ret = get(model, slot, request);
+	bool forced = request->op.flags & KSHELF_CLAIM_FORCE;
+	int ret = forced ? -ENOENT : get(model, slot, request);
 
+	model->counts.misses += forced;
 	if (ret != -ENOENT)
 		return ret;
 	if (slot->token && model->now < slot->lease_end)

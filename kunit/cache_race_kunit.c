@@ -2,7 +2,7 @@
 /* Threads and a softirq on one cache, with the real clock and worker. */
 #include "cache_rig.h"
 
-#define RACERS		6
+#define RACERS		7
 #define WRITERS		3	/* the first racers, each with its own key */
 #define MOST_WRITES	4096
 
@@ -22,9 +22,11 @@ struct board {
 	struct history keys[WRITERS];
 	struct stamped buffers[RACERS];
 	atomic_t hits;
+	struct rig mover;
+	unsigned int moves;
 };
 
-/* The longer ones are in pieces, and are read outside RCU. */
+/* The longer ones are in pieces. */
 static size_t length_for(u32 key, u32 stamp)
 {
 	return key && stamp % 4 == 1 ? sizeof(struct stamped) : sizeof(u32) + stamp % 200;
@@ -86,7 +88,7 @@ static const char *flush_keys(struct rig_racer *racer)
 {
 	struct board *board = racer->shared;
 	u32 key, written[WRITERS];
-	u64 count;
+	u64 count = 0;
 
 	schedule_timeout_uninterruptible(2);
 	for (key = 0; key < WRITERS; key++) {
@@ -102,16 +104,28 @@ static const char *flush_keys(struct rig_racer *racer)
 	return NULL;
 }
 
+static const char *move_entries(struct rig_racer *racer)
+{
+	struct board *board = racer->shared;
+
+	board->moves += rig_move_all(&board->mover);
+	schedule_timeout_uninterruptible(1);
+	return NULL;
+}
+
 static void no_get_is_torn_expired_or_stale(struct kunit *test)
 {
 	static const struct rig_racer field[RACERS] = {
 		{ write_key, 200, RIG_SOFTIRQ }, { write_key, 400 }, { write_key, 400 },
 		{ read_key, 200, RIG_SOFTIRQ }, { read_key, 4000 }, { flush_keys, 4 },
+		{ move_entries, 50 },
 	};
 	struct board *board = rig_alloc(test, sizeof(*board));
 
 	board->cache = ksc_of(rig_object(test, &ksc_core, RIG_PAYER, NULL));
+	rig_attach(&board->mover, test, ksc_object(board->cache));
 	rig_race(test, field, RACERS, board);
+	KUNIT_EXPECT_GT(test, board->moves, 0);
 	KUNIT_EXPECT_GT(test, atomic_read(&board->hits), 0);
 }
 
@@ -146,7 +160,7 @@ static void tasks_and_a_softirq_lose_no_incr(struct kunit *test)
 }
 
 #define STEADY	30
-#define TIDE	300
+#define TIDE	600
 
 struct shore {
 	struct crig *rigs[RACERS];

@@ -4,7 +4,7 @@
 
 void crig_close(struct crig *rig)
 {
-	ksc_client_close(rig->cache, &rig->client);
+	ksc_end_claims(rig->cache, &rig->client, NULL);
 }
 
 static void tear_down(void *rig)
@@ -16,7 +16,7 @@ static struct crig *set_up(struct crig *rig)
 {
 	rig->cache = ksc_of(rig->base.object);
 	rig->room = KSHELF_MAX_VALUE;
-	rig->client.account = rig->base.object->meter.account;
+	rig->client.account = rig->base.object->heap.meter.user;
 	INIT_LIST_HEAD(&rig->client.claims);
 	rig_defer(rig->base.test, tear_down, rig);
 	return rig;
@@ -39,67 +39,76 @@ struct crig *crig_open(struct kunit *test, struct kshelf_object *object)
 	return set_up(rig);
 }
 
-static int look_up(struct crig *rig, const struct ksc_key *key)
+static int read_value(struct crig *rig, struct ksc_call *call)
 {
-	struct ksc_reader reader = { rig->base.now, rig->room, CRIG_NEAR, rig->near };
-	int ret;
+	struct kshelf_span value;
+	int tag;
 
-	if (rig->op.code == KSHELF_CACHE_GET)
-		ret = ksc_get(rig->cache, key, rig->op.flags, &reader, &rig->reply);
-	else if (rig->op.code == KSHELF_CACHE_GET_TOUCH)
-		ret = ksc_get_and_touch(rig->cache, &rig->op, key, &reader, &rig->reply);
-	else
-		ret = ksc_claim(rig->cache, &rig->client, &rig->op, key, &reader, &rig->wait_ns,
-				&rig->reply);
-	if (ret || rig->op.flags & KSHELF_NO_VALUE)
-		return ret;
-	if (!reader.held)
-		return rig_tag(rig->near, rig->reply.outcome.len);
-
-	ret = rig_stored_tag(ksc_value(reader.held));
-	ksc_entry_put(rig->cache, reader.held);
-	return ret;
+	if (rig->reply.token)
+		return 0;
+	value = ksc_value(call->entry);
+	if (value.len <= CRIG_NEAR)
+		kshelf_span_read(value, rig->near);
+	tag = rig_stored_tag(value);
+	ksc_unpin(rig->cache, call->entry);
+	return rig->op.flags & KSHELF_NO_VALUE ? 0 : tag;
 }
 
-static int set(struct crig *rig, const struct ksc_key *key)
+static int set(struct crig *rig, struct ksc_call *call)
 {
-	struct ksc_entry *draft;
+	int ret = ksc_draft(rig->cache, call);
 
-	draft = ksc_draft(rig->cache, key, rig->op.len, rig->base.gfp, &rig->reply.outcome.limit);
-	if (IS_ERR(draft))
-		return PTR_ERR(draft);
-	kshelf_value_write(ksc_value(draft), (void *)(uintptr_t)rig->op.value);
-	return ksc_set(rig->cache, &rig->op, draft, rig->base.now, rig->base.gfp, &rig->reply);
+	if (ret)
+		return ret;
+	kshelf_span_write(ksc_value(call->entry), (void *)(uintptr_t)rig->op.value);
+	return ksc_set(rig->cache, call);
+}
+
+/* Only a test can choose a key's hash. */
+int crig_run_hashed(struct crig *rig, u32 hash)
+{
+	const struct kshelf_cache_op *op = &rig->op;
+	struct ksc_call call = {
+		.op = op,
+		.key = { (void *)(uintptr_t)op->key, op->key_len, hash },
+		.reply = &rig->reply,
+		.now = rig->base.now,
+		.gfp = rig->base.gfp,
+		.room = op->flags & KSHELF_NO_VALUE ? U32_MAX : rig->room,
+	};
+
+	rig->reply = (struct kshelf_cache_reply){};
+	if (!kshelf_timeout_fits(op->ttl_ns, call.now))
+		return -ERANGE;
+
+	switch (op->code) {
+	case KSHELF_CACHE_GET:
+		return ksc_get(rig->cache, &call) ?: read_value(rig, &call);
+	case KSHELF_CACHE_GET_TOUCH:
+		return ksc_touch(rig->cache, &call) ?: read_value(rig, &call);
+	case KSHELF_CACHE_CLAIM:
+		return ksc_claim(rig->cache, &rig->client, &call, &rig->wait_ns) ?:
+		       read_value(rig, &call);
+	case KSHELF_CACHE_SET:
+	case KSHELF_CACHE_FILL:
+		return set(rig, &call);
+	case KSHELF_CACHE_DELETE:
+		return ksc_delete(rig->cache, &call);
+	case KSHELF_CACHE_TOUCH:
+		return ksc_touch(rig->cache, &call);
+	case KSHELF_CACHE_INCR:
+		return ksc_incr(rig->cache, &call);
+	default:
+		return ksc_update_claim(rig->cache, &call);
+	}
 }
 
 int crig_run(struct crig *rig)
 {
-	const struct kshelf_cache_op *op = &rig->op;
-	int ret = ksc_check(op, rig->base.now);
 	struct ksc_key key;
 
-	rig->reply = (struct kshelf_cache_reply){};
-	if (ret)
-		return ret;
-	ksc_key_init(rig->cache, &key, (void *)(uintptr_t)op->key, op->key_len);
-
-	switch (op->code) {
-	case KSHELF_CACHE_GET:
-	case KSHELF_CACHE_GET_TOUCH:
-	case KSHELF_CACHE_CLAIM:
-		return look_up(rig, &key);
-	case KSHELF_CACHE_SET:
-	case KSHELF_CACHE_FILL:
-		return set(rig, &key);
-	case KSHELF_CACHE_DELETE:
-		return ksc_delete(rig->cache, op, &key, rig->base.now);
-	case KSHELF_CACHE_TOUCH:
-		return ksc_touch(rig->cache, op, &key, rig->base.now);
-	case KSHELF_CACHE_INCR:
-		return ksc_incr(rig->cache, op, &key, rig->base.now, rig->base.gfp, &rig->reply);
-	default:
-		return ksc_update_claim(rig->cache, op, &key, rig->base.now);
-	}
+	ksc_key_init(rig->cache, &key, (void *)(uintptr_t)rig->op.key, rig->op.key_len);
+	return crig_run_hashed(rig, key.hash);
 }
 
 int crig_get(struct crig *rig, const char *key)
@@ -137,6 +146,7 @@ void crig_fill(struct crig *rig, u32 first, u32 count, u64 ttl_ns)
 
 bool crig_list_next(struct crig *rig, struct crig_list *list)
 {
+	struct kshelf_span start;
 	struct ksc_entry *entry;
 	int ret;
 
@@ -148,8 +158,11 @@ bool crig_list_next(struct crig *rig, struct crig_list *list)
 		KUNIT_EXPECT_EQ(rig->base.test, ret, -ENOENT);
 		return false;
 	}
-	memcpy_and_pad(list->key, sizeof(list->key), entry->key, entry->key_len, 0);
-	ksc_entry_put(rig->cache, entry);
+	memset(list->key, 0, sizeof(list->key));
+	start = ksc_key_span(entry);
+	start.len = min_t(u32, start.len, sizeof(list->key));
+	kshelf_span_read(start, list->key);
+	ksc_unpin(rig->cache, entry);
 	return true;
 }
 
@@ -163,30 +176,25 @@ u64 crig_held(struct crig *rig)
 {
 	u64 entries;
 
-	spin_lock_bh(&rig->base.object->lock);
+	kshelf_lock(&rig->base.object->lock);
 	entries = rig->cache->entries;
-	spin_unlock_bh(&rig->base.object->lock);
+	kshelf_unlock(&rig->base.object->lock);
 	return entries;
 }
 
 u32 crig_buckets(struct crig *rig)
 {
-	guard(rcu)();
-	return rcu_dereference(rig->cache->table)->size;
+	u32 range;
+
+	kshelf_lock(&rig->base.object->lock);
+	ksc_table_chain(rig->cache, 0, &range);
+	kshelf_unlock(&rig->base.object->lock);
+	return U32_MAX / (range + 1) + 1;
 }
 
-/* Unlike the worker, it waits its turn behind a list. */
 int crig_fit_table(struct crig *rig)
 {
 	u32 limit;
 
-	guard(mutex)(&rig->cache->resize_lock);
-	return ksc_table_fit(rig->cache, GFP_KERNEL, &limit);
-}
-
-/* Once what waits for RCU is gone. */
-long crig_footprint(struct crig *rig)
-{
-	ksc_reclaim(rig->cache);
-	return rig_footprint(&rig->base);
+	return ksc_table_fit(rig->cache, &limit);
 }

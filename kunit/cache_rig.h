@@ -33,6 +33,7 @@ void crig_close(struct crig *rig);
 
 /* These return the op's error, or else the tag that came back. */
 int crig_run(struct crig *rig);
+int crig_run_hashed(struct crig *rig, u32 hash);
 int crig_get(struct crig *rig, const char *key);
 int crig_set(struct crig *rig, const char *key, u8 tag, u64 ttl_ns);
 int crig_get_nth(struct crig *rig, u32 n);
@@ -77,6 +78,5 @@ const struct kshelf_cache_stats *crig_stats(struct crig *rig);
 u64 crig_held(struct crig *rig);
 u32 crig_buckets(struct crig *rig);
 int crig_fit_table(struct crig *rig);
-long crig_footprint(struct crig *rig);
 
 #endif

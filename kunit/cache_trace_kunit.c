@@ -14,6 +14,7 @@ struct trace {
 	u8 keys[CMODEL_KEYS][KSHELF_MAX_KEY];
 	u64 old_tokens[CMODEL_KEYS];
 	unsigned int key;	/* that the step has written, or CMODEL_KEYS */
+	unsigned int moves;
 };
 
 #define AGREE(trace, core, model)	rig_trace_agree(&(trace)->base, #core, core, model)
@@ -142,6 +143,8 @@ static u16 any_flags(struct trace *trace, u16 code)
 	case KSHELF_CACHE_DELETE:
 	case KSHELF_CACHE_TOUCH:
 		return one_in(trace, 3) ? KSHELF_IF_VERSION : 0;
+	case KSHELF_CACHE_CLAIM:
+		return one_in(trace, 4) ? KSHELF_CLAIM_FORCE : 0;
 	default:
 		return 0;
 	}
@@ -242,6 +245,11 @@ static void close_client(struct trace *trace)
 	cmodel_close(&trace->model, client);
 }
 
+static void move_entries(struct trace *trace)
+{
+	trace->moves += rig_move_all(&trace->rigs[0]->base);
+}
+
 /* Nothing cleans up before the next step, which so meets the expired entries. */
 static void pass_time(struct trace *trace, u64 ns)
 {
@@ -269,6 +277,8 @@ static void any_step(struct trace *trace)
 		configure(trace);
 	else if (roll < 70)
 		list_keys(trace);
+	else if (roll < 120)
+		move_entries(trace);
 	else
 		run_op(trace);
 
@@ -311,6 +321,7 @@ static void follows_the_model(struct kunit *test)
 		/* A trace that had stopped reaching one of these would prove little. */
 		KUNIT_EXPECT_TRUE(test, counts->hits && counts->deletes && counts->expired);
 		KUNIT_EXPECT_TRUE(test, counts->evicted && counts->flushed && counts->refused);
+		KUNIT_EXPECT_GT(test, trace->moves, 100);
 	}
 }
 

@@ -1,345 +1,266 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Values of every size, memory that comes back, and allocations that fail. */
+/* The heap, through a cache: values of every size, entries that move, and budgets. */
+#include <linux/moduleparam.h>
+
 #include "cache_rig.h"
-#include "queue_rig.h"
 
-#define LONG_VALUE	(3 * KSHELF_PIECE + 1)
+#define LONG_VALUE	(3 * PAGE_SIZE + 1)
 
-/* Goes by one around each multiple of a piece; by powers of two, past the first few. */
-static u32 next_length(u32 len)
+static int set_sized(struct crig *c, u32 n, u32 len)
 {
-	if (len % KSHELF_PIECE != 1)
-		return len + 1;
-	len--;
-	return (len < 4 * KSHELF_PIECE ? len + KSHELF_PIECE : 2 * len) - 1;
+	return CRIG_RUN(c, SET, CRIG_NTH(n), CRIG_SIZED(n, len), .ttl_ns = KSHELF_FOREVER);
 }
 
-static void values_around_each_piece_survive(struct kunit *test)
+static void values_of_every_shape_survive_a_move(struct kunit *test)
 {
-	struct qrig *q = qrig_new(test, NULL);
 	struct crig *c = crig_new(test, NULL);
 	u32 len;
 
-	for (len = 1; len <= KSHELF_MAX_VALUE; len = next_length(len)) {
-		KUNIT_ASSERT_EQ(test, QRIG_RUN(q, PUSH, .value = 'a', .len = len), 0);
-		KUNIT_ASSERT_EQ_MSG(test, qrig_pop(q), 'a', "length %u", len);
-		KUNIT_ASSERT_EQ(test, q->last.reply.outcome.len, len);
-
-		/* The longest key, since it shares a blob with the value's last bytes. */
-		CRIG_OP(c, SET, .key = (uintptr_t)rig_value(0), .key_len = KSHELF_MAX_KEY,
+	for (len = 1; len <= KSHELF_MAX_VALUE; len += len < 2 * PAGE_SIZE ? 7 + len / 64 : len / 2) {
+		/* The key ends in the head, in a piece, or between two. */
+		CRIG_OP(c, SET, .key = (uintptr_t)rig_value(0), .key_len = 1 + len % KSHELF_MAX_KEY,
 			CRIG_SIZED('a', len), .ttl_ns = 10);
 		KUNIT_ASSERT_EQ(test, crig_run(c), 0);
+		KUNIT_ASSERT_GT(test, rig_move_all(&c->base), 0);
 		c->op.code = KSHELF_CACHE_GET;
 		KUNIT_ASSERT_EQ_MSG(test, crig_run(c), 'a', "length %u", len);
 		KUNIT_ASSERT_EQ(test, c->reply.outcome.len, len);
+		c->op.code = KSHELF_CACHE_DELETE;
+		KUNIT_ASSERT_EQ(test, crig_run(c), 0);
 	}
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, PUSH, .len = len), -EMSGSIZE);
-	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, SET, CRIG_KEY("k"), .len = len), -EMSGSIZE);
 }
 
-static void assert_blob_fits(struct kunit *test, size_t head, u32 len)
+static struct ksc_entry *pin(struct crig *c, u32 n)
 {
-	u32 pieces = kshelf_pieces(len), inline_bytes = len - pieces * KSHELF_PIECE;
-	size_t size = kshelf_blob_footprint(kshelf_blob_class(head, len)) - sizeof(void *);
+	struct kshelf_cache_op op = { .code = KSHELF_CACHE_GET };
+	struct ksc_call call = { &op, .reply = &c->reply, .now = c->base.now, .room = U32_MAX };
 
-	KUNIT_ASSERT_LE(test, inline_bytes, KSHELF_PIECE);
-	KUNIT_ASSERT_GE_MSG(test, size, head + pieces * sizeof(void *) + inline_bytes,
-			    "length %u", len);
+	ksc_key_init(c->cache, &call.key, &n, sizeof(n));
+	KUNIT_ASSERT_EQ(c->base.test, ksc_get(c->cache, &call), 0);
+	return call.entry;
 }
 
-/* The multiples that the test above skips, by arithmetic. */
-static void a_blob_fits_around_every_piece(struct kunit *test)
+static const void *address_of(struct crig *c, u32 n)
 {
-	u32 end, len;
+	struct ksc_entry *entry = pin(c, n);
 
-	for (end = KSHELF_PIECE; end <= KSHELF_MAX_VALUE; end += KSHELF_PIECE) {
-		for (len = end - 1; len <= min(end + 1, KSHELF_MAX_VALUE); len++) {
-			assert_blob_fits(test, sizeof(struct ksq_entry), len);
-			assert_blob_fits(test, sizeof(struct ksc_entry) + KSHELF_MAX_KEY, len);
+	ksc_unpin(c->cache, entry);
+	return entry;
+}
+
+static void an_entry_moves_unless_it_is_pinned(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	struct ksc_entry *entry;
+
+	set_sized(c, 'a', LONG_VALUE);
+	entry = pin(c, 'a');
+	rig_move_all(&c->base);
+	KUNIT_EXPECT_PTR_EQ(test, address_of(c, 'a'), (void *)entry);
+	ksc_unpin(c->cache, entry);
+	rig_move_all(&c->base);
+	KUNIT_EXPECT_PTR_NE(test, address_of(c, 'a'), (void *)entry);
+}
+
+static void a_pinned_entry_outlives_its_key(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	long empty = rig_footprint(&c->base);
+	struct ksc_entry *entry;
+
+	set_sized(c, 'a', LONG_VALUE);
+	entry = pin(c, 'a');
+	rig_flush(&c->base, 0);
+	set_sized(c, 'b', LONG_VALUE);
+	rig_move_all(&c->base);
+	KUNIT_EXPECT_EQ(test, rig_stored_tag(ksc_value(entry)), 'a');
+	ksc_unpin(c->cache, entry);
+	crig_delete_nth(c, 'b');
+	KUNIT_EXPECT_EQ(test, rig_footprint(&c->base), empty);
+}
+
+/* The worst history for size classes: of each, one entry in every page stays. */
+static void survivors_keep_no_pages(struct kunit *test)
+{
+	const u64 max_bytes = SZ_512K;
+	struct crig *c = crig_new(test, RIG_MAX_BYTES(max_bytes));
+	u32 len, n, next = 0;
+
+	for (len = 8; len < 500; len += 32) {
+		u32 first = next, per_page = PAGE_SIZE / (len + sizeof(struct ksc_entry));
+
+		while (crig_stats(c)->bytes < max_bytes - PAGE_SIZE) {
+			for (n = 0; n < 4; n++)
+				KUNIT_ASSERT_EQ(test, set_sized(c, next++, len), 0);
+		}
+		/* A page for each class, and the cache's own struct, are a small cache's slack. */
+		KUNIT_ASSERT_LE(test, c->stats.memory, max_bytes * 5 / 4 + SZ_128K);
+		for (n = first; n < next; n++) {
+			if ((n - first) % per_page)
+				crig_delete_nth(c, n);
 		}
 	}
-}
-
-static void a_queues_memory_stays_flat(struct kunit *test)
-{
-	struct qrig *q = qrig_new(test, RIG_CAPACITY(2));
-	long empty, warm = 0;
-	int i;
-
-	qrig_limit_entries(q, QRIG_OWNER, KSHELF_UNLIMITED);
-	empty = rig_footprint(&q->base);
-	for (i = 0; i < 300; i++) {
-		qrig_add(q, 2 * i + 2, 'x');
-		qrig_add(q, 2 * i + 1, 'b');
-		qrig_add(q, 2 * i, 'a');
-		KUNIT_ASSERT_EQ(test, QRIG_RUN(q, CANCEL, .id = q->last.reply.id), 0);
-		KUNIT_ASSERT_EQ(test, qrig_pop(q), 'b');
-		warm = warm ?: rig_footprint(&q->base);
-	}
-	KUNIT_EXPECT_GT(test, warm, empty);
-	KUNIT_EXPECT_EQ(test, rig_footprint(&q->base), warm);
-	rig_advance(&q->base, SECONDS(1));
-	KUNIT_EXPECT_EQ(test, rig_footprint(&q->base), empty);
-}
-
-static void mixed_sizes_strand_no_memory(struct kunit *test)
-{
-	static const u32 lengths[] = { LONG_VALUE, 1, LONG_VALUE };
-	struct crig *c = crig_new(test, RIG_MAX_BYTES(1 + LONG_VALUE + KSHELF_CACHE_OVERHEAD));
-	long empty = crig_footprint(c);
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(lengths); i++) {
-		CRIG_OP(c, SET, CRIG_KEY("k"), CRIG_SIZED('a', lengths[i]), .ttl_ns = 10);
-		KUNIT_EXPECT_EQ(test, crig_run(c), 0);
-	}
-	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, DELETE, CRIG_KEY("k")), 0);
-	KUNIT_EXPECT_EQ(test, crig_stats(c)->bytes, 0);
-	KUNIT_EXPECT_EQ(test, crig_footprint(c), empty);
+	rig_work(&c->base);
+	KUNIT_EXPECT_LE(test, rig_footprint(&c->base), crig_stats(c)->bytes * 3 / 2 + SZ_128K);
+	KUNIT_EXPECT_EQ(test, c->stats.evicted, 0);
 }
 
 static void cold_keys_go_with_no_traffic(struct kunit *test)
 {
 	struct crig *c = crig_new(test, NULL);
-	long empty = crig_footprint(c);
+	long empty = rig_footprint(&c->base);
 
-	crig_fill(c, 0, 8 * KSHELF_HOLD_WORK, SECONDS(10));
+	crig_fill(c, 0, 8 * KSHELF_MAX_WORK, SECONDS(10));
 	rig_advance(&c->base, SECONDS(11));
 	KUNIT_EXPECT_EQ(test, crig_held(c), 0);
-	KUNIT_EXPECT_EQ(test, crig_footprint(c), empty);
-}
-
-/* What became of an op whose nth allocation was to fail. */
-enum fate { REFUSED, ABSORBED, UNTOUCHED };
-
-/* Some of the allocations are kmemleak's own, and the op succeeds without those. */
-static enum fate fate_of(struct kunit *test, int result)
-{
-	bool injected = rig_allocation_failed();
-
-	KUNIT_ASSERT_TRUE_MSG(test, !result || (injected && result == -ENOMEM), "result %d",
-			      result);
-	if (result)
-		return REFUSED;
-	return injected ? ABSORBED : UNTOUCHED;
-}
-
-/* Runs @trial for each of its allocations in turn, and returns how many could fail it. */
-static unsigned int starve(struct kunit *test, const void *subject,
-			   enum fate (*trial)(struct kunit *test, const void *subject,
-					      unsigned int nth))
-{
-	unsigned int nth = 0, refused = 0;
-	enum fate fate;
-
-	while ((fate = trial(test, subject, ++nth)) != UNTOUCHED)
-		refused += fate == REFUSED;
-	return refused;
-}
-
-static enum fate push_to_full_queue(struct kunit *test, const void *op, unsigned int nth)
-{
-	struct qrig *q = qrig_new(test, RIG_CAPACITY(1));
-	enum fate fate;
-	long before;
-
-	qrig_add(q, 9, 'a');
-	before = rig_footprint(&q->base);
-	q->base.gfp = RIG_GFP_ATOMIC;
-	q->client = QRIG_ANN;
-	q->op = *(const struct kshelf_queue_op *)op;
-	rig_fail_allocation(test, nth);
-	fate = fate_of(test, qrig_run(q));
-	if (fate == REFUSED) {
-		KUNIT_ASSERT_EQ(test, qrig_stats(q)->pushed, 1);
-		KUNIT_ASSERT_EQ(test, rig_footprint(&q->base), before);
-	}
-	KUNIT_ASSERT_STREQ(test, qrig_drain(q), fate == REFUSED ? "a" : "b");
-	return fate;
-}
-
-static void a_push_fails_whole_at_each_allocation(struct kunit *test)
-{
-	struct kshelf_queue_op push = { KSHELF_QUEUE_PUSH, .value = 'b', .len = LONG_VALUE };
-
-	/* The entry, three pieces and the tenant's record */
-	KUNIT_EXPECT_GE(test, starve(test, &push, push_to_full_queue), 5);
-}
-
-static enum fate write_to_full_cache(struct kunit *test, const void *op, unsigned int nth)
-{
-	struct crig *c = crig_new(test, RIG_CAPACITY(1));
-	struct kshelf_cache_stats before;
-	enum fate fate;
-	long footprint;
-
-	CRIG_RUN(c, SET, CRIG_KEY("old"), CRIG_TEXT("7"), .ttl_ns = 10);
-	before = *crig_stats(c);
-	footprint = crig_footprint(c);
-	c->base.gfp = RIG_GFP_ATOMIC;
-	c->op = *(const struct kshelf_cache_op *)op;
-	rig_fail_allocation(test, nth);
-	fate = fate_of(test, crig_run(c));
-	/* Also after a success, so that no memory returns during the next trial. */
-	footprint -= crig_footprint(c);
-	if (fate != REFUSED) {
-		KUNIT_ASSERT_EQ(test, crig_stats(c)->sets, 2);
-		return fate;
-	}
-	KUNIT_ASSERT_EQ(test, footprint, 0);
-	KUNIT_ASSERT_MEMEQ(test, crig_stats(c), &before, sizeof(before));
-	KUNIT_ASSERT_EQ(test, CRIG_RUN(c, GET, CRIG_KEY("old")), '7');
-	return fate;
+	RIG_AWAIT(test, kshelf_object_memory(c->base.object) == empty);
 }
 
 static void a_write_fails_whole_at_each_allocation(struct kunit *test)
 {
-	static const char keys[][4] = { "old", "new" };
-	struct kshelf_cache_op op;
-	unsigned int i;
+	struct crig *c = crig_new(test, RIG_REJECT);
+	struct rig_hoard *hoard;
+	long before, spared;
 
-	for (i = 0; i < ARRAY_SIZE(keys); i++) {
-		op = (struct kshelf_cache_op){
-			KSHELF_CACHE_SET, .key = (uintptr_t)keys[i], .key_len = strlen(keys[i]),
-			CRIG_SIZED('b', LONG_VALUE), .ttl_ns = 10, .delta = 5,
-		};
-		KUNIT_EXPECT_GE(test, starve(test, &op, write_to_full_cache), 4);
-		op.code = KSHELF_CACHE_INCR;
-		KUNIT_EXPECT_GE(test, starve(test, &op, write_to_full_cache), 1);
+	crig_set_nth(c, 'a', KSHELF_FOREVER);
+	before = rig_footprint(&c->base);
+	hoard = rig_use_up_budget(test, c->base.object);
+	for (spared = 0; set_sized(c, 'a', LONG_VALUE) == -ENOBUFS; spared++) {
+		KUNIT_ASSERT_EQ(test, c->reply.outcome.limit, KSHELF_LIMIT_USER_BYTES);
+		KUNIT_ASSERT_EQ(test, rig_footprint(&c->base), before);
+		KUNIT_ASSERT_EQ(test, crig_get_nth(c, 'a'), 'a');
+		KUNIT_ASSERT_EQ(test, c->reply.outcome.len, CRIG_LEN);
+		rig_spare_budget(hoard, PAGE_SIZE);
 	}
+	KUNIT_EXPECT_GE(test, spared, 3);
+	KUNIT_EXPECT_EQ(test, crig_stats(c)->refusals[KSHELF_LIMIT_USER_BYTES], spared);
+	KUNIT_EXPECT_EQ(test, c->stats.sets, 2);
 }
 
 /* What it leaks shows when the payer's account closes, or to kmemleak. */
-static enum fate create(struct kunit *test, const void *core, unsigned int nth)
+static void creation_fails_cleanly_at_each_allocation(struct kunit *test)
 {
-	struct kshelf_blueprint blueprint = {
-		.core = core, .name = "", .payer = RIG_PAYER, .gfp = RIG_GFP_ATOMIC,
-	};
+	struct kshelf_blueprint blueprint = { .core = &ksc_core, .name = "", .payer = RIG_PAYER };
+	struct rig_hoard *hoard = rig_use_up_budget(test, crig_new(test, NULL)->base.object);
 	struct kshelf_object *object;
-	enum fate fate;
+	unsigned int refused = 0;
 	u32 limit;
 
-	rig_fail_allocation(test, nth);
-	object = kshelf_object_new(&blueprint, &limit);
-	fate = fate_of(test, PTR_ERR_OR_ZERO(object));
-	if (fate != REFUSED)
-		kshelf_object_put(object);
-	return fate;
+	while (IS_ERR(object = kshelf_object_new(&blueprint, &limit))) {
+		KUNIT_ASSERT_EQ(test, PTR_ERR(object), -ENOBUFS);
+		KUNIT_ASSERT_EQ(test, limit, KSHELF_LIMIT_USER_BYTES);
+		rig_spare_budget(hoard, 16);
+		refused++;
+	}
+	KUNIT_EXPECT_EQ(test, refused * 16, ALIGN(kshelf_object_memory(object), 16));
+	kshelf_object_put(object);
 }
 
-static void creation_fails_cleanly(struct kunit *test)
+static void room_in_other_classes_is_used_before_a_refusal(struct kunit *test)
 {
-	KUNIT_EXPECT_GE(test, starve(test, &ksq_core, create), 2);
-	KUNIT_EXPECT_GE(test, starve(test, &ksc_core, create), 3);
-}
+	struct crig *c = crig_new(test, RIG_REJECT);
+	u32 n;
 
-static void a_queue_at_its_budget_says_so_and_loses_nothing(struct kunit *test)
-{
-	struct qrig *q = qrig_new(test, RIG_CAPACITY(1));
-	struct qrig *other;
-	struct rig_hoard *hoard;
-
-	qrig_add(q, 9, 'a');
-	hoard = rig_use_up_budget(test, q->base.object);
-	KUNIT_EXPECT_EQ(test, qrig_push(q, 0, 'x'), -ENOBUFS);
-	KUNIT_EXPECT_EQ(test, q->last.reply.outcome.limit, KSHELF_LIMIT_USER_BYTES);
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, PEEK), 'a');
-
-	other = qrig_open(test, rig_object(test, &ksq_core, KUIDT_INIT(4243), NULL));
-	KUNIT_EXPECT_EQ(test, qrig_push(other, 0, 'b'), 0);
-	rig_restore_budget(test, hoard);
-	KUNIT_EXPECT_EQ(test, qrig_push(q, 0, 'b'), 0);
-}
-
-static void a_waiting_push_meets_the_budget_when_served(struct kunit *test)
-{
-	struct qrig *q = qrig_new(test, RIG_CAPACITY(0));
-	struct qrig_request *waiter;
-
-	/* Root pays for its copy while it waits, and then the queue's owner would. */
-	q->clients[QRIG_OWNER].account = NULL;
-	waiter = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'a'));
-	rig_use_up_budget(test, q->base.object);
-	rig_configure(&q->base, RIG_CAPACITY(1));
-	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), -ENOBUFS);
-	KUNIT_EXPECT_EQ(test, qrig_stats(q)->pushed, 0);
-}
-
-static void a_cache_at_its_budget_says_so_and_loses_nothing(struct kunit *test)
-{
-	struct crig *c = crig_new(test, RIG_CAPACITY(1));
-
-	crig_set(c, "a", 'a', 10);
+	crig_fill(c, 0, 200, KSHELF_FOREVER);
 	rig_use_up_budget(test, c->base.object);
-	KUNIT_EXPECT_EQ(test, crig_set(c, "a", 'x', 10), -ENOBUFS);
-	KUNIT_EXPECT_EQ(test, c->reply.outcome.limit, KSHELF_LIMIT_USER_BYTES);
-	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, INCR, CRIG_KEY("n"), .ttl_ns = 10), -ENOBUFS);
+	KUNIT_EXPECT_EQ(test, set_sized(c, 200, 300), -ENOBUFS);
 	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, CLAIM, CRIG_KEY("b"), .lease_ns = 10), -ENOBUFS);
-	KUNIT_EXPECT_EQ(test, crig_get(c, "a"), 'a');
-
-	/* What a delete frees is there for the very next set, whatever RCU is doing. */
-	KUNIT_EXPECT_EQ(test, CRIG_RUN(c, DELETE, CRIG_KEY("a")), 0);
-	KUNIT_EXPECT_EQ(test, crig_set(c, "b", 'b', 10), 0);
+	for (n = 0; n < 200; n += 2)
+		crig_delete_nth(c, n);
+	KUNIT_EXPECT_EQ(test, set_sized(c, 200, 300), 0);
+	for (n = 1; n < 200; n += 2)
+		KUNIT_EXPECT_EQ(test, crig_get_nth(c, n), n);
 }
 
-static void writers_that_outrun_rcu_wait_or_are_busy(struct kunit *test)
+static void a_cache_evicts_at_its_budget(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	long before;
+	u32 n;
+
+	for (n = 0; n < 200; n++)
+		set_sized(c, n, 400);
+	before = rig_footprint(&c->base);
+	rig_use_up_budget(test, c->base.object);
+
+	/* Not for a write that is going to fail, or that could never fit. */
+	CRIG_OP(c, SET, CRIG_KEY("k"), CRIG_SIZED('x', LONG_VALUE), .flags = KSHELF_IF_PRESENT);
+	KUNIT_EXPECT_EQ(test, crig_run(c), -ENOENT);
+	KUNIT_EXPECT_EQ(test, set_sized(c, 0, KSHELF_MAX_VALUE), -ENOBUFS);
+	KUNIT_EXPECT_EQ(test, crig_stats(c)->evicted, 0);
+
+	for (n = 200; n < 400; n++) {
+		c->base.gfp = n % 2 ? GFP_KERNEL : GFP_ATOMIC;
+		KUNIT_ASSERT_EQ(test, set_sized(c, n, 100 + n % 5 * 200), 0);
+	}
+	KUNIT_EXPECT_GT(test, crig_stats(c)->evicted, 100);
+	KUNIT_EXPECT_GT(test, c->stats.bytes, before / 2);
+	KUNIT_EXPECT_LE(test, c->stats.memory, before);
+}
+
+static void the_machines_shortage_evicts_nothing(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+
+	crig_fill(c, 0, 100, KSHELF_FOREVER);
+	c->base.gfp = GFP_NOWAIT;
+	rig_fail_next_page(test);
+	KUNIT_EXPECT_EQ(test, set_sized(c, 0, 300), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, crig_stats(c)->refusals[KSHELF_LIMIT_MEMORY], 1);
+	KUNIT_EXPECT_EQ(test, c->stats.entries, 100);
+}
+
+static void writers_need_no_grace_period(struct kunit *test)
 {
 	struct crig *c = crig_new(test, RIG_MAX_BYTES(SZ_64K));
-	unsigned int sets = 0;
-	int ret;
+	unsigned int sets;
 
+	set_sized(c, 0, KSHELF_MAX_ATOMIC_VALUE);
 	c->base.gfp = GFP_ATOMIC;
-	CRIG_OP(c, SET, CRIG_KEY("k"), CRIG_SIZED('a', KSHELF_PIECE), .ttl_ns = 10);
-	/* No grace period ends meanwhile. */
+	/* None ends meanwhile. */
 	rcu_read_lock();
-	do {
-		ret = crig_run(c);
-	} while (!ret && ++sets < SZ_2M / KSHELF_PIECE);
+	for (sets = 0; sets < 1000 && !set_sized(c, 0, KSHELF_MAX_ATOMIC_VALUE); sets++)
+		;
 	rcu_read_unlock();
-	KUNIT_EXPECT_EQ(test, ret, -EBUSY);
-	KUNIT_EXPECT_EQ(test, crig_stats(c)->sets, sets);
-
-	c->base.gfp = GFP_KERNEL;
-	KUNIT_EXPECT_EQ(test, crig_run(c), 0);
+	KUNIT_EXPECT_EQ(test, sets, 1000);
+	KUNIT_EXPECT_LE(test, crig_stats(c)->memory, SZ_64K);
 }
 
-static void idle_tenants_are_forgotten(struct kunit *test)
-{
-	struct qrig *q = qrig_new(test, NULL);
-	struct kshelf_set_quota nothing = {};
-	struct kshelf_tenant_item item;
-	u64 cursor = 0;
-	long at_limit = 0;
+static bool plant_faults;
+module_param(plant_faults, bool, 0);
+MODULE_PARM_DESC(plant_faults, "Have the tests make mistakes that the debug kernel must report");
 
-	qrig_add(q, 0, 'a');
-	qrig_limit_entries(q, QRIG_ANN, 7);
-	for (nothing.tenant = 2; nothing.tenant < KSHELF_TENANTS_KEPT + 100; nothing.tenant++) {
-		KUNIT_ASSERT_EQ(test, ksq_set_quota(q->queue, &nothing, q->base.now, GFP_KERNEL),
-				0);
-		if (nothing.tenant == KSHELF_TENANTS_KEPT)
-			at_limit = rig_footprint(&q->base);
-	}
-	KUNIT_EXPECT_LE(test, rig_footprint(&q->base), at_limit);
-	KUNIT_ASSERT_EQ(test, ksq_tenant_next(q->queue, &cursor, q->base.now, &item), 0);
-	KUNIT_EXPECT_EQ(test, item.entries, 1);
-	KUNIT_ASSERT_EQ(test, ksq_tenant_next(q->queue, &cursor, q->base.now, &item), 0);
-	KUNIT_EXPECT_EQ(test, item.quota.entries, 7);
+static void planted_faults(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	const struct ksc_entry *stale;
+
+	if (!plant_faults)
+		return;
+	/* Another entry keeps the page in the heap. */
+	crig_fill(c, 0, 2, KSHELF_FOREVER);
+	stale = address_of(c, 0);
+	crig_delete_nth(c, 0);
+	KUNIT_EXPECT_EQ(test, READ_ONCE(stale->version), 1);
+
+	kshelf_lock(&c->base.object->lock);
+	kshelf_spend(&c->base.object->lock, KSHELF_MAX_WORK + KSHELF_MAX_OVERRUN + 1);
+	kshelf_unlock(&c->base.object->lock);
 }
 
 static struct kunit_case memory_cases[] = {
-	KUNIT_CASE(values_around_each_piece_survive),
-	KUNIT_CASE(a_blob_fits_around_every_piece),
-	KUNIT_CASE(a_queues_memory_stays_flat),
-	KUNIT_CASE(mixed_sizes_strand_no_memory),
+	KUNIT_CASE(values_of_every_shape_survive_a_move),
+	KUNIT_CASE(an_entry_moves_unless_it_is_pinned),
+	KUNIT_CASE(a_pinned_entry_outlives_its_key),
+	KUNIT_CASE_SLOW(survivors_keep_no_pages),
 	KUNIT_CASE(cold_keys_go_with_no_traffic),
-	KUNIT_CASE(a_push_fails_whole_at_each_allocation),
 	KUNIT_CASE(a_write_fails_whole_at_each_allocation),
-	KUNIT_CASE(creation_fails_cleanly),
-	KUNIT_CASE(a_queue_at_its_budget_says_so_and_loses_nothing),
-	KUNIT_CASE(a_waiting_push_meets_the_budget_when_served),
-	KUNIT_CASE(a_cache_at_its_budget_says_so_and_loses_nothing),
-	KUNIT_CASE(writers_that_outrun_rcu_wait_or_are_busy),
-	KUNIT_CASE(idle_tenants_are_forgotten),
+	KUNIT_CASE(creation_fails_cleanly_at_each_allocation),
+	KUNIT_CASE(room_in_other_classes_is_used_before_a_refusal),
+	KUNIT_CASE(a_cache_evicts_at_its_budget),
+	KUNIT_CASE(the_machines_shortage_evicts_nothing),
+	KUNIT_CASE(writers_need_no_grace_period),
+	KUNIT_CASE(planted_faults),
 	{}
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/hash.h>
 
+#include "memory/compact.h"
 #include "rig.h"
 
 #define EPOCH	BIT_ULL(60)
@@ -28,7 +29,7 @@ struct kshelf_object *rig_object(struct kunit *test, const struct kshelf_core *c
 				 const struct kshelf_config *config)
 {
 	struct kshelf_blueprint blueprint = {
-		.core = core, .name = "", .owner = payer, .payer = payer, .gfp = GFP_KERNEL,
+		.core = core, .name = "", .owner = payer, .payer = payer,
 	};
 	struct kshelf_object *object;
 	u32 limit;
@@ -106,17 +107,47 @@ u64 rig_flush(struct rig *rig, u32 flags)
 	return count;
 }
 
-/* The memory that is charged to the owner of this object, which must be their only one. */
+/* The object's memory, once the worker that trims its heap has been. */
 long rig_footprint(struct rig *rig)
 {
-	struct cred *cred = prepare_creds();
-	struct kshelf_info info;
+	kshelf_heap_trim(&rig->object->heap);
+	return kshelf_object_memory(rig->object);
+}
 
-	KUNIT_ASSERT_NOT_NULL(rig->test, cred);
-	cred->euid = rig->object->owner;
-	kshelf_budget_report(cred, &info);
-	abort_creds(cred);
-	return info.used_bytes - atomic_long_read(&rig->object->meter.credit);
+/* Gives a class an empty page ahead of its others, so that it has room to move their entries. */
+static void add_front_page(struct rig *rig, unsigned int class)
+{
+	struct kshelf_heap *heap = &rig->object->heap;
+	struct kshelf_page *page;
+	u32 limit;
+
+	page = kshelf_meter_get_page(&heap->meter, GFP_KERNEL, &limit);
+	if (!page)
+		return;
+	kshelf_lock(heap->lock);
+	kshelf_heap_add_page(heap, page, class);
+	list_move(&page->link, &heap->classes[class].pages);
+	kshelf_unlock(heap->lock);
+}
+
+/*
+ * Has the heap move the entries of its pages that are not full, which a few entries
+ * would never make it do. Returns how many classes had any.
+ */
+unsigned int rig_move_all(struct rig *rig)
+{
+	struct kshelf_heap *heap = &rig->object->heap;
+	unsigned int class, moved = 0;
+
+	kshelf_heap_shrink(heap, 0);
+	for (class = 0; class < kshelf_geometry.classes; class++) {
+		if (!data_race(heap->classes[class].free))	/* a wrong guess moves nothing */
+			continue;
+		add_front_page(rig, class);
+		moved++;
+	}
+	kshelf_heap_shrink(heap, 0);
+	return moved;
 }
 
 static u8 noise[U8_MAX + 1 + KSHELF_MAX_VALUE];
@@ -152,24 +183,17 @@ int rig_tag(const u8 *bytes, size_t len)
 	return memcmp(bytes, rig_value(bytes[0]), len) ? -EBADMSG : bytes[0];
 }
 
-int rig_stored_tag(struct kshelf_value value)
+int rig_stored_tag(struct kshelf_span value)
 {
-	u32 offset, len;
 	u8 tag = 0;
 
-	for (offset = 0; offset < value.len; offset += len) {
-		const u8 *piece = kshelf_value_at(value, offset, &len);
-
-		if (!offset)
-			tag = piece[0];
-		if (memcmp(piece, rig_value(tag) + offset, len))
-			return -EBADMSG;
-	}
-	return tag;
+	if (value.len)
+		kshelf_span_read((struct kshelf_span){ value.blob, value.offset, 1 }, &tag);
+	return kshelf_span_equals(value, rig_value(tag)) ? tag : -EBADMSG;
 }
 
 struct rig_hoard {
-	struct kshelf_meter *meter;
+	struct kshelf_account *account;
 	long bytes;
 };
 
@@ -177,23 +201,30 @@ static void give_back(void *data)
 {
 	struct rig_hoard *hoard = data;
 
-	kshelf_meter_uncharge(hoard->meter, hoard->bytes);
+	kshelf_account_repay(hoard->account, hoard->bytes);
 }
 
-/* Leaves the object's payer not one byte. */
+/* Leaves the object's payer not one byte. The object keeps the free slots that it has. */
 struct rig_hoard *rig_use_up_budget(struct kunit *test, struct kshelf_object *object)
 {
 	struct rig_hoard *hoard = rig_alloc(test, sizeof(*hoard));
 	long step;
 
-	hoard->meter = &object->meter;
+	kshelf_heap_trim(&object->heap);
+	hoard->account = object->heap.meter.user;
 	for (step = SZ_1G; step; step /= 2) {
-		while (!kshelf_account_draw(object->meter.account, step))
+		while (!kshelf_account_draw(hoard->account, step))
 			hoard->bytes += step;
 	}
-	hoard->bytes += atomic_long_xchg(&object->meter.credit, 0);
 	rig_defer(test, give_back, hoard);
 	return hoard;
+}
+
+/* Gives some of it back. A page at a time, that makes each allocation of a call fail in turn. */
+void rig_spare_budget(struct rig_hoard *hoard, long bytes)
+{
+	kshelf_account_repay(hoard->account, bytes);
+	hoard->bytes -= bytes;
 }
 
 void rig_restore_budget(struct kunit *test, struct rig_hoard *hoard)
@@ -201,23 +232,13 @@ void rig_restore_budget(struct kunit *test, struct rig_hoard *hoard)
 	kunit_release_action(test, give_back, hoard);
 }
 
-/* Fails the @nth allocation of this task from now on, among those that may not sleep. */
-void rig_fail_allocation(struct kunit *test, unsigned int nth)
+/* Fails this task's next allocation, which must be one that may not sleep. */
+void rig_fail_next_page(struct kunit *test)
 {
-#ifdef CONFIG_FAILSLAB
-	WRITE_ONCE(current->fail_nth, nth);
+#ifdef CONFIG_FAIL_PAGE_ALLOC
+	WRITE_ONCE(current->fail_nth, 1);
 #else
-	kunit_skip(test, "needs CONFIG_FAILSLAB");
-#endif
-}
-
-/* Ends that, and returns whether there were that many. */
-bool rig_allocation_failed(void)
-{
-#ifdef CONFIG_FAILSLAB
-	return !xchg(&current->fail_nth, 0);
-#else
-	return false;
+	kunit_skip(test, "needs CONFIG_FAIL_PAGE_ALLOC");
 #endif
 }
 

@@ -7,13 +7,10 @@
 #include <linux/prandom.h>
 #include <linux/timer.h>
 
-#include "object/blob.h"
 #include "object/object.h"
 
 #define SECONDS(n)	((u64)(n) * NSEC_PER_SEC)
 #define RIG_PAYER	KUIDT_INIT(4242)
-/* An injected failure prints no stack, which would count as a kernel fault. */
-#define RIG_GFP_ATOMIC	(GFP_NOWAIT | __GFP_NOWARN)
 
 #define RIG_CONFIG(set, ...)	(&(struct kshelf_config){ .fields = (set), __VA_ARGS__ })
 #define RIG_CAPACITY(n)		RIG_CONFIG(KSHELF_SET_CAPACITY, .capacity = (n))
@@ -44,6 +41,7 @@ void rig_advance(struct rig *rig, u64 ns);
 int rig_configure(struct rig *rig, const struct kshelf_config *config);
 u64 rig_flush(struct rig *rig, u32 flags);
 long rig_footprint(struct rig *rig);
+unsigned int rig_move_all(struct rig *rig);
 
 void *rig_alloc(struct kunit *test, size_t size);
 void rig_defer(struct kunit *test, kunit_action_t *action, void *data);
@@ -53,16 +51,16 @@ struct kshelf_object *rig_object(struct kunit *test, const struct kshelf_core *c
 /* Values of any length that start with their tag, and that no other tag shares a run with. */
 const u8 *rig_value(u8 tag);
 int rig_tag(const u8 *bytes, size_t len);
-int rig_stored_tag(struct kshelf_value value);
+int rig_stored_tag(struct kshelf_span value);
 
 /* The part of a budget that a test has taken away. */
 struct rig_hoard;
 
 struct rig_hoard *rig_use_up_budget(struct kunit *test, struct kshelf_object *object);
+void rig_spare_budget(struct rig_hoard *hoard, long bytes);
 void rig_restore_budget(struct kunit *test, struct rig_hoard *hoard);
 
-void rig_fail_allocation(struct kunit *test, unsigned int nth);
-bool rig_allocation_failed(void);
+void rig_fail_next_page(struct kunit *test);
 
 struct rig_thread;
 

@@ -6,10 +6,9 @@
  */
 #include "cache/cache.c"
 #include "cache/claim.c"
-#include "cache/entry.c"
 #include "cache/evict.c"
 #include "cache/get.c"
-#include "cache/inspect.c"
+#include "cache/list.c"
 #include "cache/state.c"
 #include "cache/table.c"
 #include "cache/write.c"

@@ -34,3 +34,13 @@ struct kshelf_object *kshelf_api_open(const struct kshelf_core *core, kuid_t own
 {
 	return of_kind(kshelf_open(owner, name ?: ""), core);
 }
+
+int kshelf_api_remove(struct kshelf_object *object)
+{
+	int ret;
+
+	do {
+		ret = kshelf_remove(object, false, NULL);
+	} while (kshelf_api_retry(object, &ret, GFP_KERNEL));
+	return ret;
+}

@@ -10,6 +10,7 @@ struct kshelf_object *kshelf_api_create(const struct kshelf_core *core, const ch
 					const struct kshelf_config *config, unsigned int flags);
 struct kshelf_object *kshelf_api_open(const struct kshelf_core *core, kuid_t owner,
 				      const char *name);
+int kshelf_api_remove(struct kshelf_object *object);
 
 /* Checks the caller's context, and that it may store a value so long. */
 static inline int kshelf_api_check(size_t len, gfp_t gfp)

@@ -20,7 +20,7 @@ EXPORT_SYMBOL_GPL(kshelf_cache_open);
 
 int kshelf_cache_remove(struct kshelf_cache *cache)
 {
-	return kshelf_remove(ksc_object(cache), false);
+	return kshelf_api_remove(ksc_object(cache));
 }
 EXPORT_SYMBOL_GPL(kshelf_cache_remove);
 
@@ -30,41 +30,32 @@ void kshelf_cache_put(struct kshelf_cache *cache)
 }
 EXPORT_SYMBOL_GPL(kshelf_cache_put);
 
-static int prepare(struct kshelf_cache *cache, struct kshelf_cache_op *op, struct ksc_key *key,
-		   const void *bytes, size_t len)
+static int prepare(struct kshelf_cache *cache, struct ksc_call *call, const void *key, size_t len)
 {
-	int ret;
+	int ret = ksc_check_key(len);
 
-	op->key_len = kshelf_api_len(len);
-	ret = ksc_check(op, KSHELF_CLOCK);
-	if (!ret)
-		ksc_key_init(cache, key, bytes, len);
-	return ret;
+	if (ret)
+		return ret;
+	if (!kshelf_timeout_fits(call->op->ttl_ns, KSHELF_CLOCK))
+		return -ERANGE;
+	call->now = KSHELF_CLOCK;
+	ksc_key_init(cache, &call->key, key, len);
+	return 0;
 }
 
 __flatten
 ssize_t kshelf_cache_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
 			 size_t size)
 {
-	struct kshelf_cache_op op = { .code = KSHELF_CACHE_GET };
+	static const struct kshelf_cache_op op = { .code = KSHELF_CACHE_GET };
 	struct kshelf_cache_reply reply = {};
-	struct ksc_reader reader = {
-		.now = KSHELF_CLOCK,
-		.room = kshelf_api_len(size),
-		.near = buf,
-		.near_size = KSHELF_PIECE,
-	};
-	struct ksc_key hashed;
-	int ret;
+	struct ksc_call call = { .op = &op, .reply = &reply, .room = kshelf_api_len(size) };
+	int ret = prepare(cache, &call, key, key_len) ?: ksc_get(cache, &call);
 
-	ret = prepare(cache, &op, &hashed, key, key_len) ?:
-	      ksc_get(cache, &hashed, 0, &reader, &reply);
 	if (ret)
 		return ret;
-	if (reader.held) {
-		kshelf_value_read(ksc_value(reader.held), buf);
-		ksc_entry_put(cache, reader.held);
-	}
+	kshelf_span_read(ksc_value(call.entry), buf);
+	ksc_unpin(cache, call.entry);
 	return reply.outcome.len;
 }
 EXPORT_SYMBOL_GPL(kshelf_cache_get);
@@ -73,23 +64,28 @@ __flatten
 int kshelf_cache_set(struct kshelf_cache *cache, const void *key, size_t key_len,
 		     const void *value, size_t len, u64 ttl_ns, unsigned int flags, gfp_t gfp)
 {
-	struct kshelf_cache_op op = { .code = KSHELF_CACHE_SET, .flags = flags, .ttl_ns = ttl_ns };
+	struct kshelf_cache_op op = {
+		.code = KSHELF_CACHE_SET, .flags = flags, .len = len, .ttl_ns = ttl_ns,
+	};
 	struct kshelf_cache_reply reply = {};
-	struct ksc_entry *draft;
-	struct ksc_key hashed;
+	struct ksc_call call = { .op = &op, .reply = &reply, .gfp = gfp };
 	int ret;
 
-	if (flags & ~(KSHELF_IF_ABSENT | KSHELF_IF_PRESENT | KSHELF_KEEP_TTL))
+	if (flags & ~(KSHELF_IF_ABSENT | KSHELF_IF_PRESENT | KSHELF_KEEP_TTL) ||
+	    ksc_conditions_clash(flags))
 		return -EINVAL;
-	ret = kshelf_api_check(len, gfp) ?: prepare(cache, &op, &hashed, key, key_len);
+	ret = kshelf_api_check(len, gfp) ?: prepare(cache, &call, key, key_len);
 	if (ret)
 		return ret;
 
-	draft = ksc_draft(cache, &hashed, len, gfp, &reply.outcome.limit);
-	if (IS_ERR(draft))
-		return PTR_ERR(draft);
-	kshelf_value_write(ksc_value(draft), value);
-	return ksc_set(cache, &op, draft, KSHELF_CLOCK, gfp, &reply);
+	do {
+		ret = ksc_draft(cache, &call);
+		if (!ret) {
+			kshelf_span_write(ksc_value(call.entry), value);
+			ret = ksc_set(cache, &call);
+		}
+	} while (kshelf_api_retry(ksc_object(cache), &ret, gfp));
+	return ret;
 }
 EXPORT_SYMBOL_GPL(kshelf_cache_set);
 
@@ -98,11 +94,14 @@ int kshelf_cache_incr(struct kshelf_cache *cache, const void *key, size_t key_le
 {
 	struct kshelf_cache_op op = { .code = KSHELF_CACHE_INCR, .ttl_ns = ttl_ns, .delta = delta };
 	struct kshelf_cache_reply reply = {};
-	struct ksc_key hashed;
-	int ret;
+	struct ksc_call call = { .op = &op, .reply = &reply, .gfp = gfp };
+	int ret = kshelf_api_check(0, gfp) ?: prepare(cache, &call, key, key_len);
 
-	ret = kshelf_api_check(0, gfp) ?: prepare(cache, &op, &hashed, key, key_len) ?:
-	      ksc_incr(cache, &op, &hashed, KSHELF_CLOCK, gfp, &reply);
+	if (ret)
+		return ret;
+	do {
+		ret = ksc_incr(cache, &call);
+	} while (kshelf_api_retry(ksc_object(cache), &ret, gfp));
 	if (!ret)
 		*sum = reply.sum;
 	return ret;
@@ -111,10 +110,10 @@ EXPORT_SYMBOL_GPL(kshelf_cache_incr);
 
 int kshelf_cache_delete(struct kshelf_cache *cache, const void *key, size_t key_len)
 {
-	struct kshelf_cache_op op = { .code = KSHELF_CACHE_DELETE };
-	struct ksc_key hashed;
+	static const struct kshelf_cache_op op = { .code = KSHELF_CACHE_DELETE };
+	struct ksc_call call = { .op = &op };
+	int ret = prepare(cache, &call, key, key_len) ?: ksc_delete(cache, &call);
 
-	return prepare(cache, &op, &hashed, key, key_len) ?:
-	       ksc_delete(cache, &op, &hashed, KSHELF_CLOCK);
+	return ret == KSHELF_FROZEN ? -EBUSY : ret;
 }
 EXPORT_SYMBOL_GPL(kshelf_cache_delete);

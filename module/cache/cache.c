@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A cache as a whole: set-up, settings, flush, upkeep and removal. */
+/* A cache as a whole: set-up, settings, stats, flush, upkeep and removal. */
 #include <linux/random.h>
 
 #include "internal.h"
-
-#define RESIZE_RETRY	(100 * NSEC_PER_MSEC)
 
 static_assert(offsetof(struct kshelf_cache, object) == 0);
 
@@ -20,21 +18,21 @@ static int cache_init(struct kshelf_object *object, gfp_t gfp, u32 *limit)
 
 	ksc_policy_init(cache);
 	INIT_LIST_HEAD(&cache->claims_by_age);
-	INIT_WORK(&cache->reclaim, ksc_reclaim_work);
-	mutex_init(&cache->reclaim_lock);
-	spin_lock_init(&cache->stock_lock);
 	mutex_init(&cache->resize_lock);
+	mutex_init(&cache->configure_lock);
 	get_random_bytes(&cache->hash_key, sizeof(cache->hash_key));
 	get_random_bytes(&cache->list_key, sizeof(cache->list_key));
 
-	*limit = kshelf_meter_charge(&object->meter, counters_footprint());
+	*limit = kshelf_meter_charge(&object->heap.meter, counters_footprint());
 	if (*limit)
-		return -ENOBUFS;
-	cache->lookups = alloc_percpu_gfp(struct ksc_lookups, gfp);
-	ret = cache->lookups ? ksc_table_init(cache, gfp, limit) : -ENOMEM;
+		return kshelf_limit_error(*limit);
+	*limit = KSHELF_LIMIT_MEMORY;
+	cache->lookups = alloc_percpu_gfp(struct ksc_lookups,
+					  object->heap.meter.memcg ? KSHELF_GFP_USER : gfp);
+	ret = cache->lookups ? ksc_table_init(cache, limit) : -ENOMEM;
 	if (ret) {
 		free_percpu(cache->lookups);
-		kshelf_meter_uncharge(&object->meter, counters_footprint());
+		kshelf_meter_uncharge(&object->heap.meter, counters_footprint());
 	}
 	return ret;
 }
@@ -43,20 +41,19 @@ static void cache_destroy(struct kshelf_object *object)
 {
 	struct kshelf_cache *cache = ksc_of(object);
 
-	cancel_work_sync(&cache->reclaim);
-	WARN_ON_ONCE(cache->entries || cache->bytes || atomic_long_read(&cache->retired_bytes));
+	WARN_ON_ONCE(cache->entries || cache->bytes);
 	ksc_table_destroy(cache);
 	free_percpu(cache->lookups);
-	kshelf_meter_uncharge(&object->meter, counters_footprint());
+	kshelf_meter_uncharge(&object->heap.meter, counters_footprint());
+	mutex_destroy(&cache->configure_lock);
 	mutex_destroy(&cache->resize_lock);
-	mutex_destroy(&cache->reclaim_lock);
 }
 
 /* The limit that the present entries would break under @config, if it is to reject. */
 static u32 limit_too_low(struct kshelf_cache *cache, const struct kshelf_config *config)
 {
 	bool reject = config->fields & KSHELF_SET_WHEN_FULL ?
-		      config->when_full == KSHELF_REJECT : cache->object.reject;
+		      config->when_full == KSHELF_REJECT : !ksc_may_evict(cache);
 
 	if (reject && config->fields & KSHELF_SET_CAPACITY && cache->entries > config->capacity)
 		return KSHELF_LIMIT_CAPACITY;
@@ -73,82 +70,145 @@ static int cache_configure(struct kshelf_object *object, const struct kshelf_con
 	int ret;
 
 	/* Keeps a change to reject from stranding the evictions of an earlier change. */
-	if (mutex_lock_killable(&cache->resize_lock))
+	if (mutex_lock_killable(&cache->configure_lock))
 		return -EINTR;
 	ksc_lock(cache, now);
 	ksc_expire_all(cache, now);
-	*limit = limit_too_low(cache, config);
-	ret = object->removed ? -EIDRM : *limit ? -ENOSPC : 0;
+	ret = kshelf_may_change(object);
+	*limit = ret ? 0 : limit_too_low(cache, config);
+	if (*limit)
+		ret = -ENOSPC;
 	if (!ret) {
 		kshelf_object_apply(object, config);
 		while (ksc_make_room(cache, 0, 0, NULL, &over) == -EAGAIN)
 			ksc_yield(cache, now);
 	}
 	ksc_unlock(cache);
-	mutex_unlock(&cache->resize_lock);
+	mutex_unlock(&cache->configure_lock);
 	return ret;
 }
 
-/* Under resize_lock. Empties each bucket once, which gets all that were there at the start. */
-static u64 unlink_all(struct kshelf_cache *cache, u64 now)
-	__must_hold(&cache->object.lock)
+int ksc_stats(struct kshelf_cache *cache, u64 now, struct kshelf_cache_stats *stats)
 {
-	struct ksc_table *table = ksc_locked(cache, cache->table);
-	u64 flushed = 0;
-	u32 index = 0;
+	struct kshelf_object *object = &cache->object;
+	int cpu, limit;
 
-	while (index < table->size) {
+	if (READ_ONCE(object->removed))
+		return -EIDRM;
+
+	ksc_lock(cache, now);
+	ksc_expire_all(cache, now);
+	*stats = (struct kshelf_cache_stats){
+		.size = stats->size,
+		.entries = cache->entries,
+		.bytes = cache->bytes,
+		.claims = cache->claim_count,
+		.sets = cache->counts.sets,
+		.deletes = cache->counts.deletes,
+		.expired = cache->counts.expired,
+		.evicted = cache->counts.evicted,
+		.flushed = cache->counts.flushed,
+		.memory = kshelf_object_memory(object),
+		.last_version = cache->last_version,
+		.frozen = !!object->freezer,
+	};
+	for (limit = 0; limit < KSHELF_LIMIT_SLOTS; limit++) {
+		stats->refusals[limit] = object->refusals[limit];
+		stats->refused += object->refusals[limit];
+	}
+	ksc_unlock(cache);
+
+	for_each_possible_cpu(cpu) {
+		const struct ksc_lookups *lookups = per_cpu_ptr(cache->lookups, cpu);
+
+		stats->hits += data_race(lookups->hits);	/* other CPUs go on counting */
+		stats->misses += data_race(lookups->misses);	/* likewise */
+	}
+	return 0;
+}
+
+/* Empties the bucket of each hash once, which gets all that were there at the start. */
+static int unlink_all(struct kshelf_cache *cache, u64 now, u64 *flushed)
+	__must_hold(&cache->object.lock.spin)
+{
+	u32 range, hash = 0;
+
+	for (;;) {
 		struct ksc_entry *entry;
 
-		ksc_pace(cache, now);
-		entry = ksc_locked(cache, table->buckets[index]);
+		ksc_step(cache, now);
+		if (kshelf_may_change(&cache->object) == KSHELF_FROZEN)
+			return KSHELF_FROZEN;
+		entry = ksc_table_chain(cache, hash, &range);
 		if (!entry) {
-			index++;
+			hash = (hash | range) + 1;
+			if (!hash || !cache->entries)
+				return 0;
 		} else if (kshelf_passed(ksc_deadline(entry), &cache->now)) {
 			ksc_expire(cache, entry);
 		} else {
 			cache->counts.flushed++;
-			flushed++;
+			++*flushed;
 			ksc_unlink(cache, entry);
 		}
 	}
-	return flushed;
 }
 
-static u64 drop_all(struct kshelf_cache *cache, u64 now)
+static int drop_all(struct kshelf_cache *cache, u64 now, u64 *flushed)
 {
-	u64 flushed;
+	int ret = KSHELF_FROZEN;
 	u32 limit;
 
-	mutex_lock(&cache->resize_lock);
 	ksc_lock(cache, now);
-	/*
-	 * Claims lapse first, or one could fill a bucket that has been emptied. Their
-	 * waiters wake last, or what the next claimer fills could be flushed as well.
-	 */
-	cache->last_flushed_token = cache->last_token;
-	flushed = unlink_all(cache, now);
-	ksc_end_flushed_claims(cache);
+	if (kshelf_may_change(&cache->object) != KSHELF_FROZEN) {
+		/*
+		 * Claims lapse first, or one could fill a bucket that has been emptied. Their
+		 * waiters wake last, or what the next claimer fills could be flushed as well.
+		 */
+		cache->last_flushed_token = cache->last_token;
+		ret = unlink_all(cache, now, flushed);
+		ksc_end_flushed_claims(cache);
+	}
 	ksc_unlock(cache);
-	ksc_table_fit(cache, KSHELF_GFP_USER, &limit);
-	mutex_unlock(&cache->resize_lock);
-
-	/* So that the caller has the memory and the budget back on return. */
-	ksc_reclaim(cache);
-	return flushed;
+	ksc_table_fit(cache, &limit);
+	return ret;
 }
 
 static int cache_flush(struct kshelf_object *object, u32 flags, u64 now, u64 *count)
 {
 	if (flags)
 		return -EINVAL;
-	if (READ_ONCE(object->removed))
-		return -EIDRM;
-	*count = drop_all(ksc_of(object), now);
-	return 0;
+	return READ_ONCE(object->removed) ? -EIDRM : drop_all(ksc_of(object), now, count);
 }
 
-static int cache_shut(struct kshelf_object *object, bool if_empty, u64 now)
+static int cache_advance(struct kshelf_object *object, u64 last, u64 now)
+{
+	struct kshelf_cache *cache = ksc_of(object);
+	int ret;
+
+	ksc_lock(cache, now);
+	ret = kshelf_may_change(object);
+	if (!ret)
+		cache->last_version = max(cache->last_version, last);
+	ksc_unlock(cache);
+	return ret;
+}
+
+static int cache_freeze(struct kshelf_object *object, const void *freezer, bool frozen, u64 now)
+{
+	struct kshelf_cache *cache = ksc_of(object);
+	int ret;
+
+	/* A write checks for a freeze in each section. New limits evict to their end. */
+	mutex_lock(&cache->configure_lock);
+	ksc_lock(cache, now);
+	ret = kshelf_mark_frozen(object, freezer, frozen);
+	ksc_unlock(cache);
+	mutex_unlock(&cache->configure_lock);
+	return ret;
+}
+
+static int cache_shut(struct kshelf_object *object, bool if_empty, const void *remover, u64 now)
 {
 	struct kshelf_cache *cache = ksc_of(object);
 	int ret;
@@ -156,7 +216,7 @@ static int cache_shut(struct kshelf_object *object, bool if_empty, u64 now)
 	ksc_lock(cache, now);
 	if (if_empty)
 		ksc_expire_all(cache, now);
-	ret = object->removed ? -EIDRM : if_empty && cache->entries ? -ENOTEMPTY : 0;
+	ret = kshelf_may_remove(object, remover) ?: if_empty && cache->entries ? -ENOTEMPTY : 0;
 	if (!ret)
 		WRITE_ONCE(object->removed, true);
 	ksc_unlock(cache);
@@ -165,7 +225,9 @@ static int cache_shut(struct kshelf_object *object, bool if_empty, u64 now)
 
 static void cache_empty(struct kshelf_object *object)
 {
-	drop_all(ksc_of(object), KSHELF_CLOCK);
+	u64 flushed = 0;
+
+	drop_all(ksc_of(object), KSHELF_CLOCK, &flushed);
 }
 
 static void cache_upkeep(struct kshelf_object *object, u64 now)
@@ -178,27 +240,24 @@ static void cache_upkeep(struct kshelf_object *object, u64 now)
 	kshelf_alarm_clear(&object->alarm);
 	ksc_watch_timers(cache);
 	ksc_unlock(cache);
-
-	if (mutex_trylock(&cache->resize_lock)) {
-		ksc_table_fit(cache, KSHELF_GFP_USER, &limit);
-		mutex_unlock(&cache->resize_lock);
-		return;
-	}
-	/* Its holder may be held up for long, and all objects share these workers. */
-	ksc_lock(cache, now);
-	kshelf_alarm_by(&object->alarm, kshelf_deadline(RESIZE_RETRY, &cache->now));
-	ksc_unlock(cache);
+	ksc_table_fit(cache, &limit);
 }
 
 const struct kshelf_core ksc_core = {
 	.kind = KSHELF_CACHE,
 	.size = sizeof(struct kshelf_cache),
-	.config_fields = KSHELF_COMMON_FIELDS,
+	.defaults = {
+		.fields = KSHELF_COMMON_FIELDS | KSHELF_SET_PERSIST,
+		.when_full = KSHELF_MAKE_ROOM,
+	},
 	.init = cache_init,
 	.configure = cache_configure,
 	.flush = cache_flush,
+	.advance = cache_advance,
+	.freeze = cache_freeze,
 	.shut = cache_shut,
 	.empty = cache_empty,
 	.destroy = cache_destroy,
 	.upkeep = cache_upkeep,
+	.move = ksc_move,
 };

@@ -4,8 +4,10 @@
  *
  * A lease needs no timer, since nobody cares that it ends but the waiters, who
  * sleep no longer than that. When a claim ends, it wakes one waiter and each
- * wakes the next, so that no hold of the lock has to wake a crowd.
+ * wakes the next, so that no critical section has to wake a crowd.
  */
+#include <linux/pid.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "internal.h"
@@ -18,10 +20,13 @@ struct ksc_claim {
 	struct list_head client_link;
 	struct list_head waiters;
 	struct ksc_client *client;	/* NULL once it has ended */
+	struct pid *holder;		/* the process that took it */
 	unsigned int refs;		/* one until it ends, and one for each waiter */
 	unsigned int shortenings;	/* of its lease */
 	u64 token;
 	u64 lease_end;
+	bool failed;
+	s64 status;			/* of that failure */
 	struct ksc_key key;
 	u8 key_bytes[];
 };
@@ -88,6 +93,8 @@ static void end_claim(struct kshelf_cache *cache, struct ksc_claim *claim)
 	claim->client->claim_count--;
 	kshelf_account_repay(claim->client->account, claim_footprint(claim->key.len));
 	claim->client = NULL;
+	put_pid(claim->holder);
+	kshelf_spend(&cache->object.lock, 1);
 	pass_on(claim);
 	put_claim(claim);
 }
@@ -113,14 +120,14 @@ noinline void ksc_claim_revoke(struct kshelf_cache *cache, const struct ksc_key 
 		end_claim(cache, claim);
 }
 
-/* Sleeps between holds. */
+/* Sleeps between critical sections. */
 void ksc_end_flushed_claims(struct kshelf_cache *cache)
-	__must_hold(&cache->object.lock)
+	__must_hold(&cache->object.lock.spin)
 {
 	for (;;) {
 		struct ksc_claim *claim;
 
-		ksc_pace(cache, KSHELF_CLOCK);
+		ksc_step(cache, KSHELF_CLOCK);
 		claim = list_first_entry_or_null(&cache->claims_by_age, struct ksc_claim, age_link);
 		if (!claim || claim->token > cache->last_flushed_token)
 			return;
@@ -128,13 +135,26 @@ void ksc_end_flushed_claims(struct kshelf_cache *cache)
 	}
 }
 
-/* Ends all that a client has claimed, once it can make no more calls. */
-void ksc_client_close(struct kshelf_cache *cache, struct ksc_client *client)
+static struct ksc_claim *claim_held_by(struct ksc_client *client, const struct pid *holder)
 {
+	struct ksc_claim *claim;
+
+	list_for_each_entry(claim, &client->claims, client_link) {
+		if (!holder || claim->holder == holder)
+			return claim;
+	}
+	return NULL;
+}
+
+/* Ends the client's claims that the process @holder has taken, or with NULL, all of them. */
+void ksc_end_claims(struct kshelf_cache *cache, struct ksc_client *client, struct pid *holder)
+{
+	struct ksc_claim *claim;
+
 	ksc_lock(cache, KSHELF_CLOCK);
-	while (client->claim_count) {
-		end_claim(cache, list_first_entry(&client->claims, struct ksc_claim, client_link));
-		ksc_pace(cache, KSHELF_CLOCK);
+	while ((claim = claim_held_by(client, holder))) {
+		end_claim(cache, claim);
+		ksc_step(cache, KSHELF_CLOCK);
 	}
 	ksc_unlock(cache);
 }
@@ -147,21 +167,29 @@ static void move_lease_end(struct ksc_claim *claim, u64 lease_end)
 	pass_on(claim);
 }
 
-/* An extend or an abandon. */
-noinline int ksc_update_claim(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-			      const struct ksc_key *key, u64 now)
+static void abandon(struct kshelf_cache *cache, struct ksc_claim *claim,
+		    const struct kshelf_cache_op *op)
 {
+	claim->failed = op->flags & KSHELF_SHARE_FAILURE;
+	claim->status = op->delta;
+	end_claim(cache, claim);
+}
+
+/* An extend or an abandon. */
+int ksc_update_claim(struct kshelf_cache *cache, struct ksc_call *call)
+{
+	const struct kshelf_cache_op *op = call->op;
 	struct ksc_claim *claim;
 	int ret = 0;
 
-	ksc_lock(cache, now);
-	claim = standing_claim(cache, key, op->token);
+	ksc_lock(cache, call->now);
+	claim = standing_claim(cache, &call->key, op->token);
 	if (cache->object.removed)
 		ret = -EIDRM;
 	else if (!claim)
 		ret = -ESTALE;
 	else if (op->code == KSHELF_CACHE_ABANDON)
-		end_claim(cache, claim);
+		abandon(cache, claim, op);
 	else
 		move_lease_end(claim, kshelf_deadline(op->lease_ns, &cache->now));
 	ksc_unlock(cache);
@@ -176,12 +204,15 @@ static int grant(struct kshelf_cache *cache, struct ksc_client *client, struct k
 
 	reply->outcome.limit = client->claim_count >= KSHELF_MAX_CLAIMS ? KSHELF_LIMIT_CLAIMS :
 			       kshelf_account_draw(client->account, footprint);
-	if (reply->outcome.limit)
+	if (reply->outcome.limit) {
+		kshelf_count_refusal(&cache->object, -ENOBUFS, reply->outcome.limit);
 		return -ENOBUFS;
+	}
 	if (lapsed)
 		end_claim(cache, lapsed);
 
 	claim->client = client;
+	claim->holder = get_pid(task_tgid(current));
 	claim->refs = 1;
 	claim->token = ++cache->last_token;
 	claim->lease_end = kshelf_deadline(lease, &cache->now);
@@ -196,8 +227,9 @@ static int grant(struct kshelf_cache *cache, struct ksc_client *client, struct k
 }
 
 /* Drops the lock to sleep until the claim changes, its lease ends, or @deadline. */
-static int wait_for(struct kshelf_cache *cache, struct ksc_claim *claim, u64 deadline)
-	__must_hold(&cache->object.lock)
+static int wait_for(struct kshelf_cache *cache, struct ksc_claim *claim, struct ksc_call *call,
+		    u64 deadline)
+	__must_hold(&cache->object.lock.spin)
 {
 	struct claim_waiter waiter = { .shortenings = claim->shortenings };
 	int ret;
@@ -212,9 +244,13 @@ static int wait_for(struct kshelf_cache *cache, struct ksc_claim *claim, u64 dea
 	ksc_lock(cache, KSHELF_CLOCK);
 	if (!waiter.sleeper.woken)
 		list_del(&waiter.sleeper.link);
+	if (claim->failed && call->op->flags & KSHELF_SHARE_FAILURE) {
+		call->reply->sum = claim->status;
+		ret = -ECANCELED;
+	}
 	pass_on(claim);
 	put_claim(claim);
-	return ret == -ERESTARTSYS ? ret : 0;
+	return ret == -ETIMEDOUT ? 0 : ret;
 }
 
 /*
@@ -222,29 +258,29 @@ static int wait_for(struct kshelf_cache *cache, struct ksc_claim *claim, u64 dea
  * if the caller is to look again.
  */
 static int contend(struct kshelf_cache *cache, struct ksc_client *client, struct ksc_claim *fresh,
-		   u64 lease, u64 deadline, struct kshelf_cache_reply *reply)
-	__must_hold(&cache->object.lock)
+		   struct ksc_call *call, u64 deadline)
+	__must_hold(&cache->object.lock.spin)
 {
 	struct ksc_claim *claim;
 
 	if (cache->object.removed)
 		return -EIDRM;
-	if (ksc_find_live(cache, &fresh->key))
+	if (!(call->op->flags & KSHELF_CLAIM_FORCE) && ksc_find_live(cache, &fresh->key))
 		return -EINPROGRESS;
 
 	claim = find_claim(cache, &fresh->key);
 	if (!claim || kshelf_passed(claim->lease_end, &cache->now))
-		return grant(cache, client, fresh, lease, reply);
+		return grant(cache, client, fresh, call->op->lease_ns, call->reply);
 	if (!deadline)
 		return -EAGAIN;
 	if (kshelf_passed(deadline, &cache->now))
 		return -ETIMEDOUT;
-	return wait_for(cache, claim, deadline) ?: -EINPROGRESS;
+	return wait_for(cache, claim, call, deadline) ?: -EINPROGRESS;
 }
 
 static struct ksc_claim *new_claim(const struct ksc_key *key)
 {
-	struct ksc_claim *claim = kmalloc(claim_footprint(key->len), KSHELF_GFP_USER);
+	struct ksc_claim *claim = kzalloc(claim_footprint(key->len), KSHELF_GFP_USER);
 
 	if (claim) {
 		memcpy(claim->key_bytes, key->bytes, key->len);
@@ -257,35 +293,34 @@ static struct ksc_claim *new_claim(const struct ksc_key *key)
  * A get, or else a claim. Only the real clock can wait. After -ERESTARTSYS,
  * *@wait_ns holds the time left.
  */
-int ksc_claim(struct kshelf_cache *cache, struct ksc_client *client,
-	      const struct kshelf_cache_op *op, const struct ksc_key *key,
-	      struct ksc_reader *reader, u64 *wait_ns, struct kshelf_cache_reply *reply)
+int ksc_claim(struct kshelf_cache *cache, struct ksc_client *client, struct ksc_call *call,
+	      u64 *wait_ns)
 {
-	u64 now = reader->now, deadline = *wait_ns ? kshelf_deadline(*wait_ns, &reader->now) : 0;
+	u64 now = call->now, deadline = *wait_ns ? kshelf_deadline(*wait_ns, &call->now) : 0;
 	struct ksc_claim *fresh = NULL;
 	int found, ret;
 
 	do {
-		found = ksc_look_up(cache, key, 0, reader, reply);
+		found = call->op->flags & KSHELF_CLAIM_FORCE ? -ENOENT : ksc_look_up(cache, call);
 		ret = found;
 		if (found != -ENOENT)
 			break;
-		fresh = fresh ?: new_claim(key);
+		fresh = fresh ?: new_claim(&call->key);
 		if (!fresh)
 			return -ENOMEM;
 
 		ksc_lock(cache, now);
-		ret = contend(cache, client, fresh, op->lease_ns, deadline, reply);
+		ret = contend(cache, client, fresh, call, deadline);
 		ksc_unlock(cache);
-		reader->now = now;
+		call->now = now;
 		cond_resched();
 	} while (ret == -EINPROGRESS);
 
-	if (!reply->token)
+	if (!call->reply->token)
 		kfree(fresh);
 	if (ret == -ERESTARTSYS)
 		*wait_ns = kshelf_wait_left(deadline);
 	else
-		ksc_count_lookup(cache, found, reply);
+		ksc_count_lookup(cache, found, call->reply);
 	return ret;
 }

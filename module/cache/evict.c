@@ -14,13 +14,6 @@
 #define MAX_MOVES	16
 
 /* A later ghost simply overwrites an earlier one, so they last about a cacheful. */
-static u16 *ghost_slot(struct kshelf_cache *cache, const struct ksc_entry *entry)
-{
-	struct ksc_table *table = ksc_locked(cache, cache->table);
-
-	return &table->ghosts[entry->hash >> table->shift];
-}
-
 static u16 fingerprint(const struct ksc_entry *entry)
 {
 	return (u16)entry->hash ?: 1;
@@ -35,7 +28,7 @@ void ksc_policy_init(struct kshelf_cache *cache)
 /* This and the next are for an entry that no reader can see yet. */
 void ksc_policy_add(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
-	u16 *ghost = ghost_slot(cache, entry);
+	u16 *ghost = ksc_table_ghost(cache, entry->hash);
 
 	entry->hits = 0;
 	entry->proven = *ghost == fingerprint(entry);
@@ -97,10 +90,10 @@ noinline struct ksc_entry *ksc_policy_victim(struct kshelf_cache *cache,
 
 		if (!hits || moves == MAX_MOVES) {
 			if (!entry->proven)
-				*ghost_slot(cache, entry) = fingerprint(entry);
+				*ksc_table_ghost(cache, entry->hash) = fingerprint(entry);
 			break;
 		}
-		cache->work_left--;
+		kshelf_spend(&cache->object.lock, 1);
 		WRITE_ONCE(entry->hits, entry->proven ? hits - 1 : 0);
 		ksc_policy_remove(cache, entry);
 		entry->proven = true;

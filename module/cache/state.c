@@ -61,29 +61,29 @@ void ksc_set_deadline(struct kshelf_cache *cache, struct ksc_entry *entry, u64 d
 	start_timer(cache, entry, deadline);
 }
 
-/* Freeing a long value takes a while, so the table's reference outlasts the hold. */
-static void let_go(struct kshelf_cache *cache, struct ksc_entry *entry)
+static void release_entry(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
 	stop_timer(cache, entry);
 	cache->bytes -= ksc_cost(entry);
-	entry->unlinked.next = cache->unlinked;
-	cache->unlinked = &entry->unlinked;
+	/* Freeing it spends the work, unless a reader is left to do that. */
+	if (!kshelf_blob_put(&cache->object.heap, &entry->blob, KSHELF_OWNED))
+		kshelf_spend(&cache->object.lock, 1);
 }
 
 /* Publishes a draft, in place of @old unless that is NULL: the key is never absent between. */
 void ksc_link(struct kshelf_cache *cache, struct ksc_entry *old, struct ksc_entry *entry,
 	      u64 deadline)
 {
+	kshelf_blob_own(&entry->blob);
 	start_timer(cache, entry, deadline);
 	cache->bytes += ksc_cost(entry);
 	if (old) {
 		ksc_policy_replace(cache, old, entry);
 		ksc_table_replace(cache, old, entry);
-		let_go(cache, old);
+		release_entry(cache, old);
 	} else {
 		ksc_policy_add(cache, entry);
 		ksc_table_add(cache, entry);
-		cache->entries++;
 	}
 }
 
@@ -92,16 +92,28 @@ noinline void ksc_unlink(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
 	ksc_policy_remove(cache, entry);
 	ksc_table_remove(cache, entry);
-	let_go(cache, entry);
-	if (--cache->entries == cache->shrink_at)
-		kshelf_alarm_ring(&cache->object.alarm);
+	release_entry(cache, entry);
+}
+
+void ksc_move(struct kshelf_heap *heap, struct kshelf_blob *blob, struct kshelf_move *move)
+{
+	struct kshelf_cache *cache = container_of(heap, struct kshelf_cache, object.heap);
+	struct ksc_entry *old = container_of(blob, struct ksc_entry, blob);
+	struct ksc_entry *entry = ksc_table_move(cache, old, move);
+
+	if (entry == old)
+		return;
+	list_replace(&old->age_link, &entry->age_link);
+	if (ksc_deadline(entry) != KSHELF_FOREVER)
+		rb_replace_node_cached(&old->timer_node, &entry->timer_node, &cache->timers);
+	if (cache->last_timer == &old->timer_node)
+		cache->last_timer = &entry->timer_node;
 }
 
 noinline void ksc_expire(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
-	trace_kshelf_expire(&cache->object, entry->version, entry->len);
+	trace_kshelf_expire(&cache->object, entry->version, ksc_value_len(entry));
 	cache->counts.expired++;
-	cache->work_left--;
 	ksc_unlink(cache, entry);
 }
 
@@ -110,7 +122,7 @@ struct ksc_entry *ksc_find_live(struct kshelf_cache *cache, const struct ksc_key
 {
 	struct ksc_entry *entry = ksc_table_find(cache, key);
 
-	lockdep_assert_held(&cache->object.lock);
+	kshelf_assert_locked(&cache->object.lock);
 	if (!entry || !kshelf_passed(ksc_deadline(entry), &cache->now))
 		return entry;
 	ksc_expire(cache, entry);
@@ -128,44 +140,54 @@ bool ksc_expire_first(struct kshelf_cache *cache)
 	return true;
 }
 
-/* Sleeps between holds, and returns in one in which no entry has expired. */
+/* Sleeps between critical sections, and returns in one in which no entry has expired. */
 void ksc_expire_all(struct kshelf_cache *cache, u64 now)
-	__must_hold(&cache->object.lock)
+	__must_hold(&cache->object.lock.spin)
 {
 	while (ksc_expire_first(cache)) {
-		if (cache->work_left <= 0)
+		if (kshelf_work_spent(&cache->object.lock))
 			ksc_yield(cache, now);
 	}
 }
 
+/* Frees an entry that has expired, or else evicts one if it may. Returns whether it has. */
+bool ksc_free_one(struct kshelf_cache *cache, const struct ksc_entry *spared)
+{
+	struct ksc_entry *victim;
+
+	if (ksc_expire_first(cache))
+		return true;
+	victim = ksc_may_evict(cache) ? ksc_policy_victim(cache, spared) : NULL;
+	if (!victim)
+		return false;
+	trace_kshelf_evict(&cache->object, victim->version, ksc_value_len(victim));
+	cache->counts.evicted++;
+	ksc_unlink(cache, victim);
+	return true;
+}
+
 /*
- * Frees entries until that many more entries and bytes fit, once @replaced, a
- * live entry or NULL, has gone. Returns 0, -ENOSPC, or -EAGAIN for another hold.
+ * Frees entries until that many more entries and bytes fit, once @replaced, a live
+ * entry or NULL, has gone. Returns 0, -ENOSPC, or -EAGAIN once the work is spent.
  */
 int ksc_make_room(struct kshelf_cache *cache, u64 more_entries, u64 more_bytes,
 		  const struct ksc_entry *replaced, u32 *limit)
 {
+	u32 broken;
+
 	if (replaced) {
 		more_entries--;
 		more_bytes -= ksc_cost(replaced);
 	}
 
-	while ((*limit = kshelf_limit_broken(&cache->object, cache->entries + more_entries,
+	while ((broken = kshelf_limit_broken(&cache->object, cache->entries + more_entries,
 					     cache->bytes + more_bytes))) {
-		struct ksc_entry *victim;
-
-		if (cache->work_left <= 0)
+		if (kshelf_work_spent(&cache->object.lock))
 			return -EAGAIN;
-		if (ksc_expire_first(cache))
-			continue;
-
-		victim = cache->object.reject ? NULL : ksc_policy_victim(cache, replaced);
-		if (!victim)
+		if (!ksc_free_one(cache, replaced)) {
+			*limit = broken;
 			return -ENOSPC;
-		trace_kshelf_evict(&cache->object, victim->version, victim->len);
-		cache->counts.evicted++;
-		cache->work_left--;
-		ksc_unlink(cache, victim);
+		}
 	}
 	return 0;
 }

@@ -1,71 +1,238 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The hash table: read under RCU, written under the lock, resized in steps.
+ * The hash table. A chain changes only under both the cache's lock and the bit
+ * lock of its bucket, so either is enough to read it. Gets take the second, and
+ * pin what they find. An entry is therefore free as soon as its last user is done,
+ * and only a table that has been outgrown waits for RCU.
  *
- * rhashtable would do but for two things: its tables are charged to nobody, and
- * its walks can miss entries or never end.
+ * rhashtable would do but for three things: its entries must wait for RCU, its
+ * tables are charged to nobody, and its walks can miss entries or never end.
  */
+#include <linux/bit_spinlock.h>
 #include <linux/slab.h>
 
 #include "internal.h"
 
-#define MIN_SIZE	64U
-#define MAX_SIZE	SZ_128M
-/* The hash is keyed, but a list shows its order. No chain may outgrow a hold's work. */
-#define MAX_CHAIN	KSHELF_HOLD_WORK
-/*
- * Keys that are set or deleted in the order of a list are as dense as they were
- * then, however few there are. So the table stays within this factor of that size.
- */
-#define MAX_SHRINK	8
+#define MIN_BUCKETS	128U
+#define MAX_BUCKETS	SZ_128M
+/* Entries to a bucket, past which the worker is asked for a larger table */
+#define MAX_LOAD	2
+/* And past which new keys must wait for it, so that chains stay within a section's work */
+#define OVERLOAD	32
+/* Moving this many entries to another bucket is one unit of work. */
+#define MOVES_PER_WORK	4
 
-static void free_table(struct ksc_table *table)
+/* A bucket is the address of its first entry, with these. */
+#define BUCKET_LOCK_BIT	0
+#define BUCKET_MOVED	BIT(1)	/* its entries are in the next table */
+#define BUCKET_FLAGS	(BIT(BUCKET_LOCK_BIT) | BUCKET_MOVED)
+
+/* Indexed by a hash's top bits, so the order of hashes survives a resize. */
+struct ksc_table {
+	unsigned int shift;
+	u32 size;
+	struct ksc_table *next;		/* set before any bucket is marked as moved */
+	struct rcu_head rcu;
+	unsigned long buckets[];	/* and then the policy's ghosts, MAX_LOAD for each */
+};
+
+static size_t table_size(u32 buckets)
 {
-	kvfree(table->ghosts);
-	kvfree(table->buckets);
-	kfree(table);
+	return sizeof(struct ksc_table) + buckets * (sizeof(long) + MAX_LOAD * sizeof(u16));
 }
 
-static void free_table_rcu(struct rcu_head *rcu)
+static struct ksc_table *locked_table(struct kshelf_cache *cache)
 {
-	free_table(container_of(rcu, struct ksc_table, rcu));
+	return rcu_dereference_protected(cache->table, lockdep_is_held(&cache->object.lock.spin) ||
+					 lockdep_is_held(&cache->resize_lock));
 }
 
-static size_t table_footprint(u32 size)
+static unsigned long *bucket_in(struct ksc_table *table, u32 hash)
 {
-	return sizeof(struct ksc_table) + size * (sizeof(struct ksc_entry *) + sizeof(u16));
+	return &table->buckets[hash >> table->shift];
 }
 
-static struct ksc_table *new_table(struct kshelf_cache *cache, u32 size, gfp_t gfp, u32 *limit)
+static unsigned long *bucket_of(struct kshelf_cache *cache, u32 hash)
+{
+	struct ksc_table *table = locked_table(cache);
+	unsigned long *bucket = bucket_in(table, hash);
+
+	return unlikely(READ_ONCE(*bucket) & BUCKET_MOVED) ? bucket_in(table->next, hash) : bucket;
+}
+
+static struct ksc_entry *first_in(const unsigned long *bucket)
+{
+	return (struct ksc_entry *)(READ_ONCE(*bucket) & ~BUCKET_FLAGS);
+}
+
+static void set_bucket(unsigned long *bucket, unsigned long word)
+{
+	WRITE_ONCE(*bucket, word | (READ_ONCE(*bucket) & BIT(BUCKET_LOCK_BIT)));
+}
+
+static struct ksc_entry *search(const unsigned long *bucket, const struct ksc_key *key)
+{
+	struct ksc_entry *entry;
+
+	for (entry = first_in(bucket); entry; entry = entry->next) {
+		if (entry->hash == key->hash && entry->key_len == key->len &&
+		    kshelf_span_equals(ksc_key_span(entry), key->bytes))
+			break;
+	}
+	return entry;
+}
+
+/* The entry may have expired. */
+struct ksc_entry *ksc_table_find(struct kshelf_cache *cache, const struct ksc_key *key)
+{
+	return search(bucket_of(cache, key->hash), key);
+}
+
+/* The same without the cache's lock. The entry is pinned. */
+struct ksc_entry *ksc_table_get(struct kshelf_cache *cache, const struct ksc_key *key)
+{
+	struct ksc_table *table;
+	struct ksc_entry *entry;
+	unsigned long *bucket;
+
+	rcu_read_lock_bh();
+	for (table = rcu_dereference_bh(cache->table);; table = table->next) {
+		bucket = bucket_in(table, key->hash);
+		bit_spin_lock(BUCKET_LOCK_BIT, bucket);
+		if (likely(!(READ_ONCE(*bucket) & BUCKET_MOVED)))
+			break;
+		__bit_spin_unlock(BUCKET_LOCK_BIT, bucket);
+	}
+	entry = search(bucket, key);
+	if (entry)
+		kshelf_blob_pin(&entry->blob);
+	__bit_spin_unlock(BUCKET_LOCK_BIT, bucket);
+	rcu_read_unlock_bh();
+	return entry;
+}
+
+/* A chain with at least every entry whose hash differs from @hash only in the bits of *@range. */
+struct ksc_entry *ksc_table_chain(struct kshelf_cache *cache, u32 hash, u32 *range)
+{
+	struct ksc_table *table = locked_table(cache);
+
+	*range = BIT(min(table->shift, (table->next ?: table)->shift)) - 1;
+	return first_in(bucket_of(cache, hash));
+}
+
+/* Where the policy remembers an evicted key. A resize forgets them all. */
+u16 *ksc_table_ghost(struct kshelf_cache *cache, u32 hash)
+{
+	struct ksc_table *table = locked_table(cache);
+
+	return (u16 *)(table->buckets + table->size) + (hash >> (table->shift - ilog2(MAX_LOAD)));
+}
+
+bool ksc_table_overloaded(struct kshelf_cache *cache)
+{
+	return cache->entries >= (u64)locked_table(cache)->size * OVERLOAD;
+}
+
+static void add_to(unsigned long *bucket, struct ksc_entry *entry)
+{
+	bit_spin_lock(BUCKET_LOCK_BIT, bucket);
+	entry->next = first_in(bucket);
+	set_bucket(bucket, (unsigned long)entry);
+	__bit_spin_unlock(BUCKET_LOCK_BIT, bucket);
+}
+
+/* Makes the link that leads to @old lead to @entry. */
+static void relink(unsigned long *bucket, const struct ksc_entry *old, struct ksc_entry *entry)
+{
+	struct ksc_entry *before = first_in(bucket);
+
+	if (before == old) {
+		set_bucket(bucket, (unsigned long)entry);
+		return;
+	}
+	while (before->next != old)
+		before = before->next;
+	before->next = entry;
+}
+
+static void lock_and_relink(struct kshelf_cache *cache, const struct ksc_entry *old,
+			    struct ksc_entry *entry)
+{
+	unsigned long *bucket = bucket_of(cache, old->hash);
+
+	bit_spin_lock(BUCKET_LOCK_BIT, bucket);
+	relink(bucket, old, entry);
+	__bit_spin_unlock(BUCKET_LOCK_BIT, bucket);
+}
+
+/* Rings once, and not again until the worker has set new bounds. */
+static void ask_for_resize(struct kshelf_cache *cache)
+{
+	cache->min_entries = 0;
+	cache->max_entries = U64_MAX;
+	kshelf_alarm_ring(&cache->object.alarm);
+}
+
+void ksc_table_add(struct kshelf_cache *cache, struct ksc_entry *entry)
+{
+	add_to(bucket_of(cache, entry->hash), entry);
+	if (unlikely(++cache->entries > cache->max_entries))
+		ask_for_resize(cache);
+}
+
+void ksc_table_replace(struct kshelf_cache *cache, struct ksc_entry *old, struct ksc_entry *entry)
+{
+	entry->next = old->next;
+	lock_and_relink(cache, old, entry);
+}
+
+void ksc_table_remove(struct kshelf_cache *cache, struct ksc_entry *entry)
+{
+	lock_and_relink(cache, entry, entry->next);
+	if (unlikely(--cache->entries < cache->min_entries))
+		ask_for_resize(cache);
+}
+
+/* Moves a part of @old for the heap, while no get can pin it. Returns the entry's address. */
+struct ksc_entry *ksc_table_move(struct kshelf_cache *cache, struct ksc_entry *old,
+				 struct kshelf_move *move)
+{
+	unsigned long *bucket = bucket_of(cache, old->hash);
+	struct ksc_entry *entry;
+
+	bit_spin_lock(BUCKET_LOCK_BIT, bucket);
+	entry = container_of(kshelf_blob_move(&cache->object.heap, move), struct ksc_entry, blob);
+	relink(bucket, old, entry);
+	__bit_spin_unlock(BUCKET_LOCK_BIT, bucket);
+	return entry;
+}
+
+static struct ksc_table *new_table(struct kshelf_cache *cache, u32 size, u32 *limit)
 {
 	struct ksc_table *table;
 
-	*limit = kshelf_meter_charge(&cache->object.meter, table_footprint(size));
-	if (*limit)
-		return ERR_PTR(-ENOBUFS);
-
-	table = kzalloc(sizeof(*table), gfp);
+	table = kshelf_meter_zalloc(&cache->object.heap.meter, table_size(size), GFP_KERNEL, limit);
 	if (table) {
 		table->size = size;
 		table->shift = 32 - ilog2(size);
-		table->buckets = kvcalloc(size, sizeof(*table->buckets), gfp);
-		table->ghosts = kvcalloc(size, sizeof(*table->ghosts), gfp);
-		if (table->buckets && table->ghosts)
-			return table;
-		free_table(table);
 	}
-	kshelf_meter_uncharge(&cache->object.meter, table_footprint(size));
-	return ERR_PTR(-ENOMEM);
+	return table;
 }
 
-int ksc_table_init(struct kshelf_cache *cache, gfp_t gfp, u32 *limit)
+static void set_bounds(struct kshelf_cache *cache, u32 size)
 {
-	struct ksc_table *table = new_table(cache, MIN_SIZE, gfp, limit);
+	cache->min_entries = size > MIN_BUCKETS ? size / 2 : 0;
+	cache->max_entries = size < MAX_BUCKETS ? size * MAX_LOAD : U64_MAX;
+}
 
-	if (IS_ERR(table))
-		return PTR_ERR(table);
+int ksc_table_init(struct kshelf_cache *cache, u32 *limit)
+{
+	struct ksc_table *table = new_table(cache, MIN_BUCKETS, limit);
+
+	if (!table)
+		return kshelf_limit_error(*limit);
 	RCU_INIT_POINTER(cache->table, table);
-	cache->shrink_at = U64_MAX;
+	set_bounds(cache, MIN_BUCKETS);
 	return 0;
 }
 
@@ -73,141 +240,82 @@ void ksc_table_destroy(struct kshelf_cache *cache)
 {
 	struct ksc_table *table = rcu_dereference_protected(cache->table, true);
 
-	kshelf_meter_uncharge(&cache->object.meter, table_footprint(table->size));
-	free_table(table);
+	kshelf_meter_free(&cache->object.heap.meter, table, table_size(table->size));
 }
 
-static struct ksc_table *newest(struct kshelf_cache *cache)
+static void move_bucket(struct kshelf_cache *cache, unsigned long *bucket, struct ksc_table *to)
 {
-	struct ksc_table *table = ksc_locked(cache, cache->table);
+	struct ksc_entry *entry, *next;
+	unsigned int moves = 0;
 
-	return ksc_locked(cache, table->next) ?: table;
-}
-
-bool ksc_table_crowded(struct kshelf_cache *cache, u32 hash)
-{
-	struct ksc_entry *entry = ksc_locked(cache, *ksc_bucket(newest(cache), hash));
-	int length = 0;
-
-	for (; entry; entry = ksc_locked(cache, entry->next)) {
-		if (++length == MAX_CHAIN)
-			return true;
+	bit_spin_lock(BUCKET_LOCK_BIT, bucket);
+	for (entry = first_in(bucket); entry; entry = next, moves++) {
+		next = entry->next;
+		add_to(bucket_in(to, entry->hash), entry);
 	}
-	return false;
+	set_bucket(bucket, BUCKET_MOVED);
+	__bit_spin_unlock(BUCKET_LOCK_BIT, bucket);
+	kshelf_spend(&cache->object.lock, moves / MOVES_PER_WORK);
 }
 
-bool ksc_table_outgrown(struct kshelf_cache *cache)
+static void free_table_rcu(struct rcu_head *rcu)
 {
-	return cache->entries > newest(cache)->size;
-}
-
-void ksc_table_add(struct kshelf_cache *cache, struct ksc_entry *entry)
-{
-	struct ksc_entry __rcu **bucket = ksc_bucket(newest(cache), entry->hash);
-
-	/* In a resize, readers of the old table can follow this too. */
-	rcu_assign_pointer(entry->next, ksc_locked(cache, *bucket));
-	rcu_assign_pointer(*bucket, entry);
-}
-
-static struct ksc_entry __rcu **link_to(struct kshelf_cache *cache, const struct ksc_entry *entry)
-{
-	struct ksc_table *table = ksc_locked(cache, cache->table);
-	struct ksc_entry __rcu **link = ksc_bucket(table, entry->hash);
-	struct ksc_entry *found;
-
-	while ((found = ksc_locked(cache, *link)) != entry)
-		link = found ? &found->next : ksc_bucket(newest(cache), entry->hash);
-	return link;
-}
-
-void ksc_table_replace(struct kshelf_cache *cache, struct ksc_entry *old, struct ksc_entry *entry)
-{
-	RCU_INIT_POINTER(entry->next, ksc_locked(cache, old->next));
-	rcu_assign_pointer(*link_to(cache, old), entry);
-}
-
-/* The entry keeps its link, for readers that stand on it. */
-void ksc_table_remove(struct kshelf_cache *cache, struct ksc_entry *entry)
-{
-	rcu_assign_pointer(*link_to(cache, entry), ksc_locked(cache, entry->next));
-}
-
-/*
- * Moves the last entry of a chain to the new table. A reader that stands on it
- * strays into a new chain, but has by then seen all of the old one.
- */
-static void move_last(struct kshelf_cache *cache, struct ksc_entry __rcu **link)
-{
-	struct ksc_entry *entry = ksc_locked(cache, *link);
-
-	while (rcu_access_pointer(entry->next)) {
-		link = &entry->next;
-		entry = ksc_locked(cache, *link);
-	}
-	ksc_table_add(cache, entry);
-	/* A reader that misses it here must find it there. Pairs with ksc_table_find(). */
-	smp_wmb();
-	RCU_INIT_POINTER(*link, NULL);
-}
-
-static u32 least_size(struct kshelf_cache *cache)
-{
-	lockdep_assert_held(&cache->resize_lock);
-	return max(MIN_SIZE, cache->largest_listed / MAX_SHRINK);
+	kvfree(container_of(rcu, struct ksc_table, rcu));
 }
 
 static void move_all(struct kshelf_cache *cache, struct ksc_table *old, struct ksc_table *table)
 {
-	u32 index = 0;
+	u32 index;
 
 	ksc_lock(cache, KSHELF_CLOCK);
-	rcu_assign_pointer(old->next, table);
-	while (index < old->size) {
-		ksc_pace(cache, KSHELF_CLOCK);
-		if (rcu_access_pointer(old->buckets[index]))
-			move_last(cache, &old->buckets[index]);
-		else
-			index++;
+	old->next = table;
+	for (index = 0; index < old->size; index++) {
+		ksc_step(cache, KSHELF_CLOCK);
+		move_bucket(cache, &old->buckets[index], table);
 	}
 	rcu_assign_pointer(cache->table, table);
-	cache->shrink_at = table->size > least_size(cache) ? table->size / 8 : U64_MAX;
 	ksc_unlock(cache);
+
+	kshelf_meter_disown(&cache->object.heap.meter, table_size(old->size));
+	call_rcu(&old->rcu, free_table_rcu);
 }
 
-/* The size that the table should have: its own, unless it is far off. */
+/* The size that a table of @size should have: its own, unless it is far off. */
 static u32 fitting_size(struct kshelf_cache *cache, u32 size)
 {
 	u64 entries;
 
-	spin_lock_bh(&cache->object.lock);
+	ksc_lock(cache, KSHELF_CLOCK);
+	set_bounds(cache, size);
 	entries = cache->entries;
-	spin_unlock_bh(&cache->object.lock);
-
-	if (entries > size / 8 && entries <= size)
-		return size;
-	if (entries < size)
-		entries *= 2;
-	return roundup_pow_of_two(clamp_t(u64, entries, least_size(cache), MAX_SIZE));
+	if (entries < cache->min_entries || entries > cache->max_entries) {
+		size = rounddown_pow_of_two(clamp_t(u64, entries, MIN_BUCKETS, MAX_BUCKETS));
+		/* Should the memory be refused, the next try is some way off. */
+		cache->min_entries = entries - entries / 8;
+		cache->max_entries = entries + entries / 8;
+	}
+	ksc_unlock(cache);
+	return size;
 }
 
-/* Under resize_lock. A failure leaves a table that works, if more slowly. */
-int ksc_table_fit(struct kshelf_cache *cache, gfp_t gfp, u32 *limit)
+/* A failure leaves a table that works, if more slowly. */
+int ksc_table_fit(struct kshelf_cache *cache, u32 *limit)
 {
-	for (;;) {
-		struct ksc_table *table, *old;
-		u32 size;
+	int ret = 0;
 
-		old = rcu_dereference_protected(cache->table, lockdep_is_held(&cache->resize_lock));
-		size = fitting_size(cache, old->size);
+	mutex_lock(&cache->resize_lock);
+	while (!ret) {
+		struct ksc_table *table, *old = locked_table(cache);
+		u32 size = fitting_size(cache, old->size);
+
 		if (size == old->size)
-			return 0;
-
-		table = new_table(cache, size, gfp, limit);
-		if (IS_ERR(table))
-			return PTR_ERR(table);
-		move_all(cache, old, table);
-		kshelf_meter_uncharge(&cache->object.meter, table_footprint(old->size));
-		call_rcu(&old->rcu, free_table_rcu);
+			break;
+		table = new_table(cache, size, limit);
+		if (table)
+			move_all(cache, old, table);
+		else
+			ret = kshelf_limit_error(*limit);
 	}
+	mutex_unlock(&cache->resize_lock);
+	return ret;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Set, fill, incr, delete and touch. */
-#include <linux/nospec.h>
+/*
+ * Set, fill, incr, delete and touch. A write that takes several critical sections
+ * starts over in each, since anything may have changed.
+ */
 #include <linux/overflow.h>
 #include <linux/sched/signal.h>
 
@@ -9,348 +11,325 @@
 
 /* Expired entries that each write frees: more than it adds. */
 #define CLEANUP_PER_WRITE	2
+/* How often a call that may not sleep evicts for its memory. */
+#define ATOMIC_RECLAIMS		4
 #define NUMBER_SIZE		32
 
-/* A write in progress. It starts over in each hold, since anything may have changed. */
-struct write {
-	const struct kshelf_cache_op *op;
-	struct ksc_key key;
-	struct ksc_entry *draft;	/* NULL once the table has it */
-	struct kshelf_cache_reply *reply;
-	bool outgrown;			/* the table should grow */
-	u32 sum_len;			/* of an incr */
-};
-
-int ksc_check_rest(const struct kshelf_cache_op *op, u64 now)
+/* The first step of every write. Sets *@old to the key's live entry or NULL. */
+static int check_conditions(struct kshelf_cache *cache, const struct ksc_call *call,
+			    struct ksc_entry **old)
 {
-	enum { VALUE = BIT(0), TTL = BIT(1), LEASE = BIT(2) };
-	static const struct {
-		u16 flags;
-		u16 uses;
-	} rules[] = {
-		[KSHELF_CACHE_GET] = { KSHELF_NO_VALUE },
-		[KSHELF_CACHE_SET] = { KSC_CONDITIONS | KSHELF_KEEP_TTL, VALUE | TTL },
-		[KSHELF_CACHE_DELETE] = { KSHELF_IF_VERSION },
-		[KSHELF_CACHE_TOUCH] = { KSHELF_IF_VERSION, TTL },
-		[KSHELF_CACHE_GET_TOUCH] = { 0, TTL },
-		[KSHELF_CACHE_INCR] = { 0, TTL },
-		[KSHELF_CACHE_CLAIM] = { 0, LEASE },
-		[KSHELF_CACHE_EXTEND] = { 0, LEASE },
-		[KSHELF_CACHE_FILL] = { 0, VALUE | TTL },
-		[KSHELF_CACHE_ABANDON] = {},
-	};
-	unsigned int code = op->code, conditions = op->flags & KSC_CONDITIONS;
+	const struct kshelf_cache_op *op = call->op;
+	int i, ret = kshelf_may_change(&cache->object);
 
-	if (!code || code >= ARRAY_SIZE(rules))
-		return -EINVAL;
-	code = array_index_nospec(code, ARRAY_SIZE(rules));
+	if (ret)
+		return ret;
+	for (i = 0; i < CLEANUP_PER_WRITE && !kshelf_work_spent(&cache->object.lock); i++) {
+		if (!ksc_expire_first(cache))
+			break;
+	}
 
-	if (op->flags & ~rules[code].flags || conditions & (conditions - 1))
-		return -EINVAL;
-	if (rules[code].uses & VALUE && op->len > KSHELF_MAX_VALUE)
-		return -EMSGSIZE;
-	if (rules[code].uses & TTL && !kshelf_timeout_fits(op->ttl_ns, now))
-		return -ERANGE;
-	return rules[code].uses & LEASE ? kshelf_check_lease(op->lease_ns, now) : 0;
-}
-
-/* The first step of every write. Sets *@entry to the key's live entry or NULL. */
-static int begin(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-		 const struct ksc_key *key, struct ksc_entry **entry)
-{
-	int i;
-
-	if (cache->object.removed)
-		return -EIDRM;
-	for (i = 0; i < CLEANUP_PER_WRITE && ksc_expire_first(cache); i++)
-		;
-
-	*entry = ksc_find_live(cache, key);
-	if (!*entry)
+	*old = ksc_find_live(cache, &call->key);
+	if (op->code == KSHELF_CACHE_FILL && !ksc_claim_stands(cache, &call->key, op->token))
+		return -ESTALE;
+	if (!*old)
 		return op->flags & (KSHELF_IF_PRESENT | KSHELF_IF_VERSION) ? -ENOENT : 0;
 	if (op->flags & KSHELF_IF_ABSENT)
 		return -EEXIST;
-	return op->flags & KSHELF_IF_VERSION && (*entry)->version != op->version ? -ESTALE : 0;
+	return op->flags & KSHELF_IF_VERSION && (*old)->version != op->version ? -ESTALE : 0;
 }
 
-static int admit(struct kshelf_cache *cache, struct write *write, struct ksc_entry *old)
+static int check_size(struct kshelf_cache *cache, struct ksc_call *call, u32 size)
 {
-	u32 *limit = &write->reply->outcome.limit;
+	if (likely(size + KSHELF_CACHE_OVERHEAD <= cache->object.config.max_bytes))
+		return 0;
+	call->reply->outcome.limit = KSHELF_LIMIT_MAX_BYTES;
+	return -EMSGSIZE;
+}
 
-	if (!old && ksc_table_crowded(cache, write->key.hash)) {
-		write->outgrown = true;
-		return -EBUSY;
+/* Starts a new critical section, for a call that has more to do than fits one. */
+static int next_section(struct kshelf_cache *cache, struct ksc_call *call)
+	__must_hold(&cache->object.lock.spin)
+{
+	ksc_unlock(cache);
+	if (gfpflags_allow_blocking(call->gfp))
+		cond_resched();
+	ksc_lock(cache, call->now);
+	return gfpflags_allow_blocking(call->gfp) && fatal_signal_pending(current) ? -EINTR : 0;
+}
+
+static bool adopt_draft(struct ksc_call *call, struct kshelf_blob *blob)
+{
+	if (!blob)
+		return false;
+	call->entry = container_of(blob, struct ksc_entry, blob);
+	call->entry->hash = call->key.hash;
+	call->entry->key_len = call->key.len;
+	return true;
+}
+
+/* Never drops the lock. */
+static bool try_draft(struct kshelf_cache *cache, struct ksc_call *call, u32 len)
+{
+	return adopt_draft(call, kshelf_blob_try_alloc(&cache->object.heap, 0,
+						       sizeof(struct ksc_entry), call->key.len + len));
+}
+
+static void drop_draft(struct kshelf_cache *cache, struct ksc_call *call)
+{
+	if (call->entry)
+		kshelf_blob_free(&cache->object.heap, &call->entry->blob);
+	call->entry = NULL;
+}
+
+/*
+ * After a budget or a cgroup has refused memory for @size bytes. Frees a page
+ * more than those, so that the next writes need not be refused first.
+ */
+static bool reclaim(struct kshelf_cache *cache, u32 size, const struct ksc_entry *spared)
+{
+	u64 before = cache->bytes;
+
+	/* Evicting all would not be enough. */
+	if (size > before)
+		return false;
+	while (ksc_free_one(cache, spared)) {
+		if (before - cache->bytes >= size + PAGE_SIZE ||
+		    kshelf_work_spent(&cache->object.lock))
+			break;
 	}
-	return ksc_make_room(cache, 1, ksc_cost(write->draft), old, limit);
+	return cache->bytes < before;
 }
 
-/* Returns -EAGAIN if making room takes another hold. */
-static int store(struct kshelf_cache *cache, struct write *write, struct ksc_entry *old,
-		 u64 deadline)
+/* Drops the lock. Makes the call's entry a draft with room for a value of @len. */
+static noinline int draft_slowly(struct kshelf_cache *cache, struct ksc_call *call, u32 len)
+	__must_hold(&cache->object.lock.spin)
 {
-	struct ksc_entry *entry = write->draft;
-	bool lives = !kshelf_passed(deadline, &cache->now);
+	u32 size = call->key.len + len, limit = 0;
+	unsigned int reclaims = 0;
+	struct ksc_entry *old;
 	int ret;
 
-	if (ksc_cost(entry) > cache->object.max_bytes) {
-		write->reply->outcome.limit = KSHELF_LIMIT_MAX_BYTES;
-		return -EMSGSIZE;
+	for (;;) {
+		/* A write that is going to fail must not evict. */
+		ret = check_conditions(cache, call, &old) ?: check_size(cache, call, size);
+		if (ret)
+			return ret;
+		/* The machine's own shortage may be over in a moment, and is not worth entries. */
+		if (limit && (limit == KSHELF_LIMIT_MEMORY || !reclaim(cache, size, old))) {
+			call->reply->outcome.limit = limit;
+			return kshelf_limit_error(limit);
+		}
+		if (adopt_draft(call, kshelf_blob_alloc(&cache->object.heap, 0, sizeof(*old), size,
+							call->gfp, &limit)))
+			return 0;
+		if (!gfpflags_allow_blocking(call->gfp) && reclaims++ == ATOMIC_RECLAIMS)
+			return -EBUSY;
+		ret = next_section(cache, call);
+		if (ret)
+			return ret;
 	}
-	ret = lives ? admit(cache, write, old) : 0;
+}
+
+static int unlock_write(struct kshelf_cache *cache, struct ksc_call *call, int ret)
+	__releases(&cache->object.lock.spin)
+{
+	if (unlikely(ret && call->reply->outcome.limit))
+		kshelf_count_refusal(&cache->object, ret, call->reply->outcome.limit);
+	ksc_unlock(cache);
+	return ret;
+}
+
+/*
+ * Makes the call's entry a draft, with its key and room for its op's value. The
+ * caller fills that in and calls ksc_set(), or unpins it.
+ */
+int ksc_draft(struct kshelf_cache *cache, struct ksc_call *call)
+{
+	int ret;
+
+	ksc_lock(cache, call->now);
+	ret = try_draft(cache, call, call->op->len) ? 0 : draft_slowly(cache, call, call->op->len);
+	if (!unlock_write(cache, call, ret))
+		kshelf_span_write(ksc_key_span(call->entry), call->key.bytes);
+	return ret;
+}
+
+/* Returns -EAGAIN if it takes another critical section. */
+static int store(struct kshelf_cache *cache, struct ksc_call *call, struct ksc_entry *old,
+		 u64 deadline)
+{
+	bool lives = !kshelf_passed(deadline, &cache->now);
+	struct ksc_entry *entry = call->entry;
+	int ret = check_size(cache, call, entry->blob.size);
+
+	if (!ret && lives)
+		ret = !old && unlikely(ksc_table_overloaded(cache)) ? -EAGAIN :
+		      ksc_make_room(cache, 1, ksc_cost(entry), old, &call->reply->outcome.limit);
 	if (ret)
 		return ret;
 
 	entry->version = ++cache->last_version;
-	write->reply->version = entry->version;
+	call->reply->version = entry->version;
 	cache->counts.sets++;
-	trace_kshelf_set(&cache->object, entry->version, entry->len);
+	trace_kshelf_set(&cache->object, entry->version, ksc_value_len(entry));
 	if (unlikely(cache->claim_count))
-		ksc_claim_revoke(cache, &write->key);
+		ksc_claim_revoke(cache, &call->key);
 
 	if (lives) {
 		ksc_link(cache, old, entry, deadline);
-		write->draft = NULL;
-		write->outgrown = !old && ksc_table_outgrown(cache);
+		call->entry = NULL;
 	} else if (old) {
 		ksc_expire(cache, old);
 	}
 	return 0;
 }
 
-static int try_set(struct kshelf_cache *cache, struct write *write)
+/* After -EAGAIN. Returns that again if the write is to start over. */
+static noinline int catch_up(struct kshelf_cache *cache, struct ksc_call *call)
+	__must_hold(&cache->object.lock.spin)
 {
-	const struct kshelf_cache_op *op = write->op;
-	struct ksc_entry *old;
-	int ret = begin(cache, op, &write->key, &old);
+	int ret = 0;
 
-	if (ret)
-		return ret;
-	if (op->code == KSHELF_CACHE_FILL && !ksc_claim_stands(cache, &write->key, op->token))
-		return -ESTALE;
-	return store(cache, write, old, old && op->flags & KSHELF_KEEP_TTL ?
+	if (!gfpflags_allow_blocking(call->gfp))
+		return -EBUSY;
+	if (ksc_table_overloaded(cache)) {
+		ksc_unlock(cache);
+		ret = ksc_table_fit(cache, &call->reply->outcome.limit);
+		ksc_lock(cache, call->now);
+	}
+	return ret ?: next_section(cache, call) ?: -EAGAIN;
+}
+
+static int try_set(struct kshelf_cache *cache, struct ksc_call *call)
+{
+	const struct kshelf_cache_op *op = call->op;
+	struct ksc_entry *old;
+
+	return check_conditions(cache, call, &old) ?:
+	       store(cache, call, old, old && op->flags & KSHELF_KEEP_TTL ?
 		     ksc_deadline(old) : kshelf_deadline(op->ttl_ns, &cache->now));
+}
+
+/* A set or a fill. Takes the draft, whatever the result. */
+int ksc_set(struct kshelf_cache *cache, struct ksc_call *call)
+{
+	int ret;
+
+	ksc_lock(cache, call->now);
+	do {
+		ret = try_set(cache, call);
+	} while (unlikely(ret == -EAGAIN) && (ret = catch_up(cache, call)) == -EAGAIN);
+	drop_draft(cache, call);
+	return unlock_write(cache, call, ret);
 }
 
 static int parse_number(struct ksc_entry *entry, s64 *number)
 {
+	u32 len = ksc_value_len(entry);
 	char text[NUMBER_SIZE] = "";
 
-	if (entry->len >= sizeof(text))
+	if (len >= sizeof(text))
 		return -EDOM;
-	kshelf_value_read(ksc_value(entry), text);
-	return strlen(text) != entry->len || kstrtos64(text, 10, number) ? -EDOM : 0;
+	kshelf_span_read(ksc_value(entry), text);
+	return strlen(text) != len || kstrtos64(text, 10, number) ? -EDOM : 0;
 }
 
-/* Returns -EINPROGRESS if it needs a draft for a sum of another length. */
-static noinline int try_incr(struct kshelf_cache *cache, struct write *write)
+/* Returns -EAGAIN to start over. */
+static int try_incr(struct kshelf_cache *cache, struct ksc_call *call)
+	__must_hold(&cache->object.lock.spin)
 {
 	char text[NUMBER_SIZE];
 	struct ksc_entry *old;
 	u64 deadline;
 	s64 sum = 0;
 	int ret;
+	u32 len;
 
-	ret = begin(cache, write->op, &write->key, &old);
-	if (!ret && old)
-		ret = parse_number(old, &sum);
+	ret = check_conditions(cache, call, &old) ?: old ? parse_number(old, &sum) : 0;
 	if (ret)
 		return ret;
-	if (check_add_overflow(sum, write->op->delta, &sum))
+	if (check_add_overflow(sum, call->op->delta, &sum))
 		return -EOVERFLOW;
 
-	write->sum_len = scnprintf(text, sizeof(text), "%lld", sum);
-	if (write->draft->len != write->sum_len)
-		return -EINPROGRESS;
-	kshelf_value_write(ksc_value(write->draft), text);
-
-	deadline = old ? ksc_deadline(old) : kshelf_deadline(write->op->ttl_ns, &cache->now);
-	ret = store(cache, write, old, deadline);
-	if (!ret) {
-		write->reply->sum = sum;
-		write->reply->ttl_ns = kshelf_time_left(deadline, &cache->now);
+	len = scnprintf(text, sizeof(text), "%lld", sum);
+	if (!call->entry || ksc_value_len(call->entry) != len) {
+		drop_draft(cache, call);
+		if (!try_draft(cache, call, len))
+			return draft_slowly(cache, call, len) ?: next_section(cache, call) ?: -EAGAIN;
 	}
-	return ret;
-}
+	kshelf_span_write(ksc_key_span(call->entry), call->key.bytes);
+	kshelf_span_write(ksc_value(call->entry), text);
 
-static int try_write(struct kshelf_cache *cache, struct write *write, u64 now, gfp_t gfp)
-{
-	int ret;
-
-	write->outgrown = false;
-	write->reply->outcome.limit = 0;
-
-	ksc_lock(cache, now);
-	ret = write->op->code == KSHELF_CACHE_INCR ? try_incr(cache, write) : try_set(cache, write);
-	if (unlikely(ret == -ENOSPC)) {
-		trace_kshelf_refuse(&cache->object, ret, write->reply->outcome.limit);
-		cache->counts.refused++;
-	}
-	if (unlikely(write->outgrown) && !gfpflags_allow_blocking(gfp))
-		kshelf_alarm_ring(&cache->object.alarm);
-	ksc_unlock(cache);
-	return ret;
-}
-
-/* The writer grows the table itself, so that its cgroup pays. */
-static noinline void grow_table(struct kshelf_cache *cache, gfp_t gfp)
-{
-	u32 limit;
-
-	if (!mutex_trylock(&cache->resize_lock))
-		return;
-	ksc_table_fit(cache, gfp, &limit);
-	mutex_unlock(&cache->resize_lock);
-}
-
-static int redraft(struct kshelf_cache *cache, struct write *write, gfp_t gfp)
-{
-	struct ksc_entry *draft;
-
-	draft = ksc_draft(cache, &write->key, write->sum_len, gfp, &write->reply->outcome.limit);
-	if (IS_ERR(draft))
-		return PTR_ERR(draft);
-	if (write->draft)
-		ksc_draft_free(cache, write->draft);
-	write->draft = draft;
+	deadline = old ? ksc_deadline(old) : kshelf_deadline(call->op->ttl_ns, &cache->now);
+	ret = store(cache, call, old, deadline);
+	if (ret)
+		return ret == -EAGAIN ? catch_up(cache, call) : ret;
+	call->reply->sum = sum;
+	call->reply->ttl_ns = kshelf_time_left(deadline, &cache->now);
 	return 0;
 }
 
-static int uncrowd(struct kshelf_cache *cache, struct write *write, gfp_t gfp)
+int ksc_incr(struct kshelf_cache *cache, struct ksc_call *call)
 {
 	int ret;
 
-	if (mutex_lock_killable(&cache->resize_lock))
-		return -EINTR;
-	ret = ksc_table_fit(cache, gfp, &write->reply->outcome.limit);
-	mutex_unlock(&cache->resize_lock);
-	return ret;
-}
-
-/* Does outside the lock what a try that failed with @ret asks for, and tries again. */
-static noinline int persist(struct kshelf_cache *cache, struct write *write, u64 now, gfp_t gfp,
-			    int ret)
-{
-	bool may_sleep = gfpflags_allow_blocking(gfp), resized = false;
-
-	for (;; ret = try_write(cache, write, now, gfp)) {
-		if (ret == -EINPROGRESS) {
-			ret = redraft(cache, write, gfp);
-		} else if (ret == -EAGAIN && may_sleep) {
-			cond_resched();
-			ret = fatal_signal_pending(current) ? -EINTR : 0;
-		} else if (ret == -EBUSY && may_sleep && !resized) {
-			resized = true;
-			ret = uncrowd(cache, write, gfp);
-		} else {
-			return ret == -EAGAIN ? -EBUSY : ret;
-		}
-		if (ret)
-			return ret;
-	}
-}
-
-static int run_write(struct kshelf_cache *cache, struct write *write, u64 now, gfp_t gfp)
-{
-	int ret = try_write(cache, write, now, gfp);
-
-	if (ret)
-		ret = persist(cache, write, now, gfp, ret);
-	if (write->draft)
-		ksc_draft_free(cache, write->draft);
-	if (unlikely(write->outgrown) && !ret && gfpflags_allow_blocking(gfp))
-		grow_table(cache, gfp);
-	return ret;
-}
-
-/* A set or a fill. Takes the draft, whatever the result. Sleeps if @gfp allows. */
-int ksc_set(struct kshelf_cache *cache, const struct kshelf_cache_op *op, struct ksc_entry *draft,
-	    u64 now, gfp_t gfp, struct kshelf_cache_reply *reply)
-{
-	struct write write = { .op = op, .key = ksc_key_of(draft), .draft = draft, .reply = reply };
-
-	return run_write(cache, &write, now, gfp);
-}
-
-/* A sum is nearly always as long as the last, and a wrong guess only costs a second try. */
-static u32 guess_sum_len(struct kshelf_cache *cache, const struct ksc_key *key)
-{
-	struct ksc_entry *old;
-	u32 len;
-
-	rcu_read_lock();
-	old = ksc_table_find(cache, key);
-	len = old && old->len < NUMBER_SIZE ? old->len : 1;
-	rcu_read_unlock();
-	return len;
-}
-
-/* Sleeps if @gfp allows. */
-int ksc_incr(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-	     const struct ksc_key *key, u64 now, gfp_t gfp, struct kshelf_cache_reply *reply)
-{
-	struct write write = { .op = op, .key = *key, .reply = reply };
-
-	write.sum_len = guess_sum_len(cache, key);
-	return redraft(cache, &write, gfp) ?: run_write(cache, &write, now, gfp);
+	call->entry = NULL;
+	ksc_lock(cache, call->now);
+	do {
+		ret = try_incr(cache, call);
+	} while (unlikely(ret == -EAGAIN));
+	drop_draft(cache, call);
+	return unlock_write(cache, call, ret);
 }
 
 /* Never sleeps. */
-noinline int ksc_delete(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-			const struct ksc_key *key, u64 now)
+int ksc_delete(struct kshelf_cache *cache, struct ksc_call *call)
 {
 	struct ksc_entry *entry;
 	int ret;
 
-	ksc_lock(cache, now);
-	ret = begin(cache, op, key, &entry) ?: entry ? 0 : -ENOENT;
+	ksc_lock(cache, call->now);
+	ret = check_conditions(cache, call, &entry) ?: entry ? 0 : -ENOENT;
 	if (!ret) {
 		cache->counts.deletes++;
 		ksc_unlink(cache, entry);
-	} else if (ret == -ENOENT) {
-		/* Whatever made the caller delete may outdate a value that is being computed. */
-		ksc_claim_revoke(cache, key);
 	}
+	/* Whatever made the caller delete may outdate a value that is being computed. */
+	if (!ret || ret == -ENOENT)
+		ksc_claim_revoke(cache, &call->key);
 	ksc_unlock(cache);
 	return ret;
 }
 
-static void touch(struct kshelf_cache *cache, struct ksc_entry *entry, u64 ttl)
+static int read_entry(struct ksc_call *call, struct ksc_entry *entry)
 {
-	if (ttl)
+	call->reply->outcome.len = ksc_value_len(entry);
+	if (call->reply->outcome.len > call->room)
+		return -EMSGSIZE;
+	call->reply->version = entry->version;
+	call->reply->ttl_ns = call->op->ttl_ns;
+	kshelf_blob_pin(&entry->blob);
+	ksc_policy_hit(entry);
+	call->entry = entry;
+	return 0;
+}
+
+/* Never sleeps. A get-and-touch returns the entry as a get does, but counts no lookup. */
+int ksc_touch(struct kshelf_cache *cache, struct ksc_call *call)
+{
+	u64 ttl = call->op->ttl_ns;
+	struct ksc_entry *entry;
+	int ret;
+
+	ksc_lock(cache, call->now);
+	ret = check_conditions(cache, call, &entry) ?: entry ? 0 : -ENOENT;
+	if (!ret && call->op->code == KSHELF_CACHE_GET_TOUCH)
+		ret = read_entry(call, entry);
+	if (!ret && ttl)
 		ksc_set_deadline(cache, entry, kshelf_deadline(ttl, &cache->now));
-	else
+	else if (!ret)
 		ksc_expire(cache, entry);
-}
-
-/* Never sleeps. */
-noinline int ksc_touch(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-		       const struct ksc_key *key, u64 now)
-{
-	struct ksc_entry *entry;
-	int ret;
-
-	ksc_lock(cache, now);
-	ret = begin(cache, op, key, &entry) ?: entry ? 0 : -ENOENT;
-	if (!ret)
-		touch(cache, entry, op->ttl_ns);
-	ksc_unlock(cache);
-	return ret;
-}
-
-/* Never sleeps, and counts no lookup. The caller puts @reader->held. */
-int ksc_get_and_touch(struct kshelf_cache *cache, const struct kshelf_cache_op *op,
-		      const struct ksc_key *key, struct ksc_reader *reader,
-		      struct kshelf_cache_reply *reply)
-{
-	struct ksc_entry *entry;
-	int ret;
-
-	ksc_lock(cache, reader->now);
-	ret = begin(cache, op, key, &entry) ?: entry ? ksc_read(entry, 0, reader, reply) : -ENOENT;
-	if (!ret) {
-		reply->ttl_ns = op->ttl_ns;
-		touch(cache, entry, op->ttl_ns);
-	}
 	ksc_unlock(cache);
 	return ret;
 }

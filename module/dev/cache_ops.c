@@ -1,179 +1,115 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cache's data operations, from user space. */
 #include <linux/jiffies.h>
+#include <linux/nospec.h>
 #include <linux/slab.h>
 
-#include "transfer.h"
+#include "kinds.h"
+#include "request.h"
 
 #define REPLY_SIZE	sizeof(struct kshelf_cache_reply)
-
 /* Keys up to this long are copied to the stack. */
-#define SHORT_KEY	128
+#define SHORT_KEY	64
 
-static struct kshelf_cache *cache_of(const struct kshelf_transfer *transfer)
+/* The fields that an op uses, and that are therefore checked */
+#define USES_VALUE	BIT(0)
+#define USES_TTL	BIT(1)
+#define USES_LEASE	BIT(2)
+
+/* From a handler: the buffer is bad, and the values that earlier ops have staged are lost. */
+#define BUFFER_FAULT	(-EPIPE)
+
+struct cache_op_def {
+	u8 rights;
+	u8 uses;
+	u16 flags;
+	int (*execute)(struct kshelf_request *request, struct ksc_call *call);
+};
+
+static struct kshelf_cache *cache_of(const struct kshelf_request *request)
 {
-	return ksc_of(transfer->handle->object);
+	return ksc_of(request->handle->object);
 }
 
-static int check(const struct kshelf_transfer *transfer, const struct kshelf_cache_op *op)
-{
-	u32 rights = KSHELF_READ | KSHELF_WRITE;
-
-	if (op->code == KSHELF_CACHE_GET)
-		return ksc_check(op, KSHELF_CLOCK) ?: kshelf_need(transfer->handle, KSHELF_READ);
-	if (op->code <= KSHELF_CACHE_TOUCH)
-		rights = KSHELF_WRITE;
-	else if (op->code == KSHELF_CACHE_CLAIM && !transfer->reply_size)
-		return -EINVAL;
-	return ksc_check(op, KSHELF_CLOCK) ?: kshelf_need(transfer->handle, rights);
-}
-
-/* Checks the op and copies its key. Success needs a release_key(). */
-static int fetch_key(const struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-		     struct kshelf_gathered keys, struct ksc_key *key, u8 short_key[SHORT_KEY])
-{
-	const void *bytes = short_key;
-	int ret = check(transfer, op);
-	u32 len = op->key_len;
-
-	if (unlikely(ret))
-		return ret;
-	if (unlikely(len > SHORT_KEY)) {
-		bytes = kshelf_user_dup(op->key, len);
-		if (IS_ERR(bytes))
-			return PTR_ERR(bytes);
-	} else if (!kshelf_gathered_has(keys, op->key, len, &bytes) &&
-		   copy_from_user(short_key, kshelf_user_ptr(op->key), len)) {
-		return -EFAULT;
-	}
-	ksc_key_init(cache_of(transfer), key, bytes, len);
-	return 0;
-}
-
-static void release_key(const struct ksc_key *key)
-{
-	if (unlikely(key->len > SHORT_KEY))
-		kvfree(key->bytes);
-}
-
-/* Of the leading ops with one code, which it counts in *@count. */
-static struct kshelf_gathered gather_keys(const struct kshelf_transfer *transfer,
-					  const struct kshelf_cache_op *ops, unsigned int *count)
-{
-	const struct kshelf_cache_op *last = ops, *end = ops + *count - 1;
-
-	while (last < end && last[1].code == ops->code)
-		last++;
-	*count = last - ops + 1;
-	if (last == ops)
-		return KSHELF_NOTHING_GATHERED;
-	return kshelf_gather(transfer->gather_room, ops->key, last->key + last->key_len);
-}
-
-static void aim(struct ksc_reader *reader, const struct kshelf_output *out)
-{
-	reader->room = kshelf_output_room(out);
-	reader->near = out->stage + out->staged;
-	reader->near_size = min_t(u32, KSHELF_SHORT, out->stage_size - out->staged);
-}
-
-/* Passes on the value of a hit. It may still be staged afterwards. */
-static int emit(struct kshelf_transfer *transfer, struct ksc_reader *reader,
-		struct kshelf_outcome *outcome)
+/* Passes on the value of a hit, and unpins it. The value may still be staged afterwards. */
+static int emit(struct kshelf_request *request, struct ksc_call *call)
 {
 	int ret;
 
-	outcome->offset = transfer->out.used;
-	if (likely(!reader->held)) {
-		kshelf_output_advance(&transfer->out, outcome->len);
-		return 0;
-	}
-	ret = kshelf_value_out_now(&transfer->out, ksc_value(reader->held));
-	ksc_entry_put(cache_of(transfer), reader->held);
+	call->reply->outcome.offset = request->out.used;
+	ret = kshelf_output_add(&request->out, ksc_value(call->entry));
+	ksc_unpin(cache_of(request), call->entry);
 	return ret;
 }
 
-/* Returns -EFAULT if the buffer is bad, and 1 if the op has an error of its own in its reply. */
-static int get(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-	       struct kshelf_gathered keys, struct ksc_reader *reader,
-	       struct kshelf_cache_reply *reply)
+static int emit_now(struct kshelf_request *request, struct ksc_call *call)
 {
-	u8 short_key[SHORT_KEY] __uninitialized;
-	struct ksc_key key;
-	int ret = fetch_key(transfer, op, keys, &key, short_key);
+	u32 used = request->out.used;
 
-	if (likely(!ret)) {
-		aim(reader, &transfer->out);
-		ret = ksc_get(cache_of(transfer), &key, op->flags, reader, reply);
-		release_key(&key);
-	}
-	if (unlikely(ret)) {
-		reply->outcome.error = ret;
-		return 1;
-	}
-	return op->flags & KSHELF_NO_VALUE ? 0 : emit(transfer, reader, &reply->outcome);
-}
-
-/* Returns how many leading gets it has run, or -EFAULT with the buffer as it was. */
-static int gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
-		struct kshelf_cache_reply *replies, unsigned int count)
-{
-	struct kshelf_gathered keys = gather_keys(transfer, ops, &count);
-	const struct kshelf_cache_op *op = ops, *end = ops + count;
-	struct ksc_reader reader __uninitialized;
-	u32 used = transfer->out.used;
-	unsigned long tick = jiffies;
-
-	/* The gets share one exact reading of the clock, unless the run is held up. */
-	reader.now = KSHELF_CLOCK;
-	do {
-		int ret = get(transfer, op++, keys, &reader, replies++);
-
-		if (unlikely(ret < 0))
-			goto fault;
-		if (unlikely(ret) && transfer->stop_on_error)
-			break;
-	} while (op < end && time_is_after_eq_jiffies(tick));
-
-	if (likely(!kshelf_output_flush(&transfer->out)))
-		return op - ops;
-fault:
-	kshelf_output_rewind(&transfer->out, used);
-	return -EFAULT;
-}
-
-/* Going on alone finds the op whose fault it is. */
-static noinline int get_alone(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-			      struct kshelf_cache_reply *replies, unsigned int tried)
-{
-	memset(replies, 0, tried * REPLY_SIZE);
-	return gets(transfer, op, replies, 1);
-}
-
-static int run_gets(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
-		    struct kshelf_cache_reply *replies, unsigned int count)
-{
-	int done = gets(transfer, ops, replies, count);
-
-	if (unlikely(done < 0) && count > 1)
-		done = get_alone(transfer, ops, replies, count);
-	if (unlikely(done < 0)) {
-		*replies = (struct kshelf_cache_reply){ .outcome.error = done };
-		done = 1;
-	}
-	return kshelf_publish(transfer, replies, REPLY_SIZE, done) ?: done;
-}
-
-static int emit_now(struct kshelf_transfer *transfer, struct ksc_reader *reader,
-		    struct kshelf_cache_reply *reply)
-{
-	u32 used = transfer->out.used;
-
-	if (!emit(transfer, reader, &reply->outcome) && !kshelf_output_flush(&transfer->out))
+	if (!emit(request, call) && !kshelf_output_flush(&request->out))
 		return 0;
-	kshelf_output_rewind(&transfer->out, used);
-	memset(reply, 0, REPLY_SIZE);
+	kshelf_output_rewind(&request->out, used);
+	memset(call->reply, 0, REPLY_SIZE);
 	return -EFAULT;
+}
+
+static __flatten int op_get(struct kshelf_request *request, struct ksc_call *call)
+{
+	bool with_value = !(call->op->flags & KSHELF_NO_VALUE);
+	int ret;
+
+	if (!with_value)
+		call->room = U32_MAX;
+	ret = ksc_get(cache_of(request), call);
+	if (ret)
+		return ret;
+	if (with_value)
+		return emit(request, call) ? BUFFER_FAULT : 0;
+	ksc_unpin(cache_of(request), call->entry);
+	return 0;
+}
+
+/* For a value that cannot be read without a page fault. */
+static noinline int draft_from_copy(struct kshelf_handle *handle, struct ksc_call *call)
+{
+	struct kshelf_object *object = handle->object;
+	u32 *limit = &call->reply->outcome.limit;
+	u32 len = call->op->len;
+	void *bytes;
+	int ret;
+
+	ksc_unpin(ksc_of(object), call->entry);
+	bytes = kshelf_value_dup(handle->account, call->op->value, len, limit);
+	if (IS_ERR(bytes)) {
+		kshelf_lock(&object->lock);
+		kshelf_count_refusal(object, PTR_ERR(bytes), *limit);
+		kshelf_unlock(&object->lock);
+		return PTR_ERR(bytes);
+	}
+	ret = ksc_draft(ksc_of(object), call);
+	if (!ret)
+		kshelf_span_write(ksc_value(call->entry), bytes);
+	kshelf_value_dup_free(handle->account, bytes, len);
+	return ret;
+}
+
+static __flatten int op_set(struct kshelf_request *request, struct ksc_call *call)
+{
+	int ret = ksc_draft(cache_of(request), call);
+
+	if (!ret && unlikely(kshelf_span_in(ksc_value(call->entry), call->op->value)))
+		ret = draft_from_copy(request->handle, call);
+	return ret ?: ksc_set(cache_of(request), call);
+}
+
+static int op_delete(struct kshelf_request *request, struct ksc_call *call)
+{
+	return ksc_delete(cache_of(request), call);
+}
+
+static int op_touch(struct kshelf_request *request, struct ksc_call *call)
+{
+	return ksc_touch(cache_of(request), call);
 }
 
 /*
@@ -181,243 +117,223 @@ static int emit_now(struct kshelf_transfer *transfer, struct ksc_reader *reader,
  * nothing. If a writer came between, the core does both in one step, once all
  * of the buffer has proved good.
  */
-static noinline int get_and_touch(struct kshelf_transfer *transfer,
-				  const struct kshelf_cache_op *op, const struct ksc_key *key,
-				  struct kshelf_cache_reply *reply)
+static int op_get_touch(struct kshelf_request *request, struct ksc_call *call)
 {
-	struct kshelf_cache_op touch = { .flags = KSHELF_IF_VERSION, .ttl_ns = op->ttl_ns };
-	struct ksc_reader reader = { .now = KSHELF_CLOCK };
-	struct kshelf_cache *cache = cache_of(transfer);
-	u32 used = transfer->out.used;
+	struct kshelf_cache_op op = { .flags = KSHELF_IF_VERSION, .ttl_ns = call->op->ttl_ns };
+	struct ksc_call touch = { .op = &op, .key = call->key, .now = KSHELF_CLOCK };
+	struct kshelf_cache *cache = cache_of(request);
+	u32 used = request->out.used;
 	int ret;
 
-	aim(&reader, &transfer->out);
-	ret = ksc_get(cache, key, 0, &reader, reply) ?: emit_now(transfer, &reader, reply);
+	ret = ksc_get(cache, call) ?: emit_now(request, call);
 	if (ret)
 		return ret;
-
-	touch.version = reply->version;
-	reply->ttl_ns = op->ttl_ns;
-	ret = ksc_touch(cache, &touch, key, KSHELF_CLOCK);
+	op.version = call->reply->version;
+	call->reply->ttl_ns = op.ttl_ns;
+	ret = ksc_touch(cache, &touch);
 	if (!ret)
 		return 0;
 
-	kshelf_output_rewind(&transfer->out, used);
-	memset(reply, 0, REPLY_SIZE);
+	kshelf_output_rewind(&request->out, used);
+	memset(call->reply, 0, REPLY_SIZE);
 	if (ret != -ESTALE)
 		return ret;
-	if (!kshelf_output_writable(&transfer->out))
+	if (!kshelf_output_writable(&request->out))
 		return -EFAULT;
-	reader = (struct ksc_reader){ .now = KSHELF_CLOCK };
-	aim(&reader, &transfer->out);
-	return ksc_get_and_touch(cache, op, key, &reader, reply) ?:
-	       emit_now(transfer, &reader, reply);
+	call->now = KSHELF_CLOCK;
+	return ksc_touch(cache, call) ?: emit_now(request, call);
 }
 
-/* For a value that cannot be read without a page fault. */
-static noinline struct ksc_entry *draft_slowly(struct kshelf_handle *handle,
-					       const struct kshelf_cache_op *op,
-					       const struct ksc_key *key, u32 *limit)
+static int op_incr(struct kshelf_request *request, struct ksc_call *call)
 {
-	void *bytes = kshelf_value_dup(handle->account, op->value, op->len, limit);
-	struct ksc_entry *draft;
-
-	if (IS_ERR(bytes))
-		return bytes;
-	draft = ksc_draft(ksc_of(handle->object), key, op->len, KSHELF_GFP_USER, limit);
-	if (!IS_ERR(draft))
-		kshelf_value_write(ksc_value(draft), bytes);
-	kshelf_value_dup_free(handle->account, bytes, op->len);
-	return draft;
+	return ksc_incr(cache_of(request), call);
 }
 
-static int set(struct kshelf_handle *handle, const struct kshelf_cache_op *op,
-	       const struct ksc_key *key, struct kshelf_cache_reply *reply)
-{
-	struct kshelf_cache *cache = ksc_of(handle->object);
-	u32 *limit = &reply->outcome.limit;
-	struct ksc_entry *draft = ksc_draft(cache, key, op->len, KSHELF_GFP_USER, limit);
-
-	if (!IS_ERR(draft) &&
-	    unlikely(kshelf_value_in(ksc_value(draft), op->value, KSHELF_NOTHING_GATHERED))) {
-		ksc_draft_free(cache, draft);
-		draft = draft_slowly(handle, op, key, limit);
-	}
-	if (IS_ERR(draft))
-		return PTR_ERR(draft);
-	return ksc_set(cache, op, draft, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
-}
-
-static int run_write_op(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-			struct kshelf_gathered keys, struct kshelf_cache_reply *reply)
-{
-	struct kshelf_cache *cache = cache_of(transfer);
-	u8 short_key[SHORT_KEY] __uninitialized;
-	struct ksc_key key;
-	int ret = fetch_key(transfer, op, keys, &key, short_key);
-
-	if (ret)
-		return ret;
-	if (op->code == KSHELF_CACHE_SET || op->code == KSHELF_CACHE_FILL)
-		ret = set(transfer->handle, op, &key, reply);
-	else if (op->code == KSHELF_CACHE_DELETE)
-		ret = ksc_delete(cache, op, &key, KSHELF_CLOCK);
-	else if (op->code == KSHELF_CACHE_TOUCH)
-		ret = ksc_touch(cache, op, &key, KSHELF_CLOCK);
-	else if (op->code == KSHELF_CACHE_INCR)
-		ret = ksc_incr(cache, op, &key, KSHELF_CLOCK, KSHELF_GFP_USER, reply);
-	else if (op->code == KSHELF_CACHE_GET_TOUCH)
-		ret = get_and_touch(transfer, op, &key, reply);
-	else
-		ret = ksc_update_claim(cache, op, &key, KSHELF_CLOCK);
-	release_key(&key);
-	return ret;
-}
-
-static int run_writes(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
-		      struct kshelf_cache_reply *replies, unsigned int count)
-{
-	struct kshelf_gathered keys = gather_keys(transfer, ops, &count);
-	unsigned int done = 0;
-	int error;
-
-	count = kshelf_provable_replies(transfer, count);
-	if (!count)
-		return -EFAULT;
-	do {
-		error = run_write_op(transfer, &ops[done], keys, &replies[done]);
-		replies[done++].outcome.error = error;
-	} while (done < count && !(error && transfer->stop_on_error) && !need_resched());
-
-	kshelf_publish(transfer, replies, REPLY_SIZE, done);
-	return done;
-}
-
-static noinline int run_claim(struct kshelf_transfer *transfer, const struct kshelf_cache_op *op,
-			      struct kshelf_cache_reply *reply)
+static int op_claim(struct kshelf_request *request, struct ksc_call *call)
 {
 	struct kshelf_cache_op abandon = { .code = KSHELF_CACHE_ABANDON };
-	struct ksc_reader reader = { .now = KSHELF_CLOCK };
-	struct kshelf_cache *cache = cache_of(transfer);
-	u8 short_key[SHORT_KEY] __uninitialized;
-	struct ksc_key key;
-	int ret = fetch_key(transfer, op, KSHELF_NOTHING_GATHERED, &key, short_key);
-
-	if (ret)
-		return kshelf_refuse(transfer, &reply->outcome, REPLY_SIZE, ret);
-
-	aim(&reader, &transfer->out);
-	ret = ksc_claim(cache, &transfer->handle->cache, op, &key, &reader, &transfer->wait_ns,
-			reply);
-	if (!ret && !reply->token)
-		ret = emit_now(transfer, &reader, reply);
-	if (ret != -ERESTARTSYS) {
-		reply->outcome.error = ret;
-		ret = kshelf_publish(transfer, reply, REPLY_SIZE, 1) ?: 1;
-	}
-
-	/* A claim whose token is lost would only hold the others up. */
-	if (ret < 0 && reply->token) {
-		abandon.token = reply->token;
-		ksc_update_claim(cache, &abandon, &key, KSHELF_CLOCK);
-	}
-	release_key(&key);
-	return ret;
-}
-
-static int run(struct kshelf_transfer *transfer, const struct kshelf_cache_op *ops,
-	       struct kshelf_cache_reply *replies, unsigned int count)
-{
-	if (ops->code == KSHELF_CACHE_GET)
-		return run_gets(transfer, ops, replies, count);
-	if (ops->code == KSHELF_CACHE_CLAIM)
-		return run_claim(transfer, ops, replies);
-	return run_writes(transfer, ops, replies, count);
-}
-
-static __flatten int run_several(struct kshelf_transfer *transfer, const void *ops, void *replies,
-				 unsigned int count)
-{
-	return run(transfer, ops, replies, count);
-}
-
-static noinline __flatten long call_any(struct kshelf_handle *handle,
-					const struct kshelf_cache_call *call, void __user *arg)
-{
-	struct kshelf_transfer transfer __uninitialized;
-	u8 stage[KSHELF_SHORT] __uninitialized;
-	struct kshelf_cache_reply reply = {};
-
-	return kshelf_call_begin(&transfer, handle, &call->call, arg, stage, REPLY_SIZE) ?:
-	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, 1), &reply.outcome);
-}
-
-/*
- * The plain get and set take the same steps as any other. With all but their
- * arguments constant, the compiler drops whatever they cannot reach.
- */
-static long get_plainly(struct kshelf_handle *handle, const struct kshelf_cache_call *given)
-{
-	const struct kshelf_cache_op op = {
-		.code = KSHELF_CACHE_GET, .key = given->op.key, .key_len = given->op.key_len,
-	};
-	const struct kshelf_call call = {
-		.buffer = given->call.buffer, .buffer_size = given->call.buffer_size,
-	};
-	u8 stage[KSHELF_SHORT] __uninitialized;
-	struct kshelf_cache_reply reply = {};
-	struct kshelf_transfer transfer;
-
-	return kshelf_call_begin(&transfer, handle, &call, NULL, stage, REPLY_SIZE) ?:
-	       kshelf_call_end(&transfer, gets(&transfer, &op, &reply, 1), &reply.outcome);
-}
-
-static noinline __flatten long set_plainly(struct kshelf_handle *handle,
-					   const struct kshelf_cache_op *given)
-{
-	const struct kshelf_cache_op op = {
-		.code = KSHELF_CACHE_SET, .len = given->len, .value = given->value,
-		.key = given->key, .key_len = given->key_len, .ttl_ns = given->ttl_ns,
-	};
-	struct kshelf_transfer transfer = { .handle = handle };
-	u8 short_key[SHORT_KEY] __uninitialized;
-	struct kshelf_cache_reply reply = {};
-	struct ksc_key key;
-	int ret = fetch_key(&transfer, &op, KSHELF_NOTHING_GATHERED, &key, short_key);
-
-	if (unlikely(ret))
-		return ret;
-	ret = set(handle, &op, &key, &reply);
-	release_key(&key);
-	return ret;
-}
-
-/* The handle's own entry point, so that these calls go through no other. */
-__flatten long kshelf_cache_ioctl(struct file *file, unsigned int command, unsigned long address)
-{
-	struct kshelf_handle *handle = file->private_data;
-	struct kshelf_cache_call call __uninitialized;
-	void __user *arg = (void __user *)address;
+	struct kshelf_cache *cache = cache_of(request);
 	int ret;
 
-	if (unlikely(command != KSHELF_IOC_CACHE_CALL))
-		return kshelf_handle_ioctl(handle, command, arg);
+	if (!request->reply_size)
+		return -EINVAL;
+	ret = ksc_claim(cache, &request->handle->cache, call, &request->wait_ns);
+	if (ret || !call->reply->token)
+		return ret ?: emit_now(request, call);
+	if (!kshelf_publish(request, call->reply, REPLY_SIZE, 1))
+		return 0;
 
-	ret = kshelf_arg_in(&call, sizeof(call), arg);
-	if (unlikely(ret))
-		return ret;
-	if (call.call.reply_size | call.call.pad | call.op.flags | call.op.pad || call.call.wait_ns)
-		return call_any(handle, &call, arg);
-
-	if (call.op.code == KSHELF_CACHE_GET && call.op.key_len && call.op.key_len <= SHORT_KEY)
-		return get_plainly(handle, &call);
-	if (call.op.code == KSHELF_CACHE_SET)
-		return set_plainly(handle, &call.op);
-	return call_any(handle, &call, arg);
+	/* The reply has gone during the wait. A token that is lost would only hold others up. */
+	abandon.token = call->reply->token;
+	call->reply->token = 0;
+	ksc_update_claim(cache, &(struct ksc_call){ &abandon, call->key, .now = KSHELF_CLOCK });
+	return -EFAULT;
 }
 
-long kshelf_cache_batch(struct kshelf_handle *handle, void __user *arg)
+static int op_update_claim(struct kshelf_request *request, struct ksc_call *call)
 {
-	return kshelf_run_batch(handle, arg, run_several, sizeof(struct kshelf_cache_op),
-				REPLY_SIZE);
+	return ksc_update_claim(cache_of(request), call);
+}
+
+static int op_invalid(struct kshelf_request *request, struct ksc_call *call)
+{
+	return -EINVAL;
+}
+
+#define READ_WRITE	(KSHELF_READ | KSHELF_WRITE)
+
+static const struct cache_op_def cache_ops[] = {
+	[0]			 = { 0, 0, 0, op_invalid },
+	[KSHELF_CACHE_GET]	 = { KSHELF_READ, 0, KSHELF_NO_VALUE, op_get },
+	[KSHELF_CACHE_SET]	 = { KSHELF_WRITE, USES_VALUE | USES_TTL,
+				     KSC_CONDITIONS | KSHELF_KEEP_TTL, op_set },
+	[KSHELF_CACHE_DELETE]	 = { KSHELF_WRITE, 0, KSHELF_IF_VERSION, op_delete },
+	[KSHELF_CACHE_TOUCH]	 = { KSHELF_WRITE, USES_TTL, KSHELF_IF_VERSION, op_touch },
+	[KSHELF_CACHE_GET_TOUCH] = { READ_WRITE, USES_TTL, 0, op_get_touch },
+	[KSHELF_CACHE_INCR]	 = { READ_WRITE, USES_TTL, 0, op_incr },
+	[KSHELF_CACHE_CLAIM]	 = { READ_WRITE, USES_LEASE,
+				     KSHELF_CLAIM_FORCE | KSHELF_SHARE_FAILURE, op_claim },
+	[KSHELF_CACHE_EXTEND]	 = { READ_WRITE, USES_LEASE, 0, op_update_claim },
+	[KSHELF_CACHE_FILL]	 = { READ_WRITE, USES_VALUE | USES_TTL, 0, op_set },
+	[KSHELF_CACHE_ABANDON]	 = { READ_WRITE, 0, KSHELF_SHARE_FAILURE, op_update_claim },
+};
+
+static const struct cache_op_def *def_of(unsigned int code)
+{
+	if (code >= ARRAY_SIZE(cache_ops))
+		return cache_ops;
+	return &cache_ops[array_index_nospec(code, ARRAY_SIZE(cache_ops))];
+}
+
+static int check_op(const struct kshelf_handle *handle, const struct cache_op_def *def,
+		    const struct kshelf_cache_op *op)
+{
+	int ret = op->pad ? -EINVAL : ksc_check_key(op->key_len);
+
+	if (ret)
+		return ret;
+	if (op->flags && (op->flags & ~def->flags || ksc_conditions_clash(op->flags)))
+		return -EINVAL;
+	if (def->uses & USES_VALUE && op->len > KSHELF_MAX_VALUE)
+		return -EMSGSIZE;
+	if (def->uses & USES_TTL && !kshelf_timeout_fits(op->ttl_ns, KSHELF_CLOCK))
+		return -ERANGE;
+	if (def->uses & USES_LEASE)
+		ret = kshelf_check_lease(op->lease_ns, KSHELF_CLOCK);
+	return ret ?: kshelf_need(handle, def->rights);
+}
+
+static int run_op(struct kshelf_request *request, const struct cache_op_def *def,
+		  struct ksc_call *call, u8 short_key[SHORT_KEY])
+{
+	const struct kshelf_cache_op *op = call->op;
+	int ret = check_op(request->handle, def, op);
+	void *key = short_key;
+	u32 len = op->key_len;
+
+	if (unlikely(ret))
+		return ret;
+	if (unlikely(len > SHORT_KEY)) {
+		key = kshelf_user_dup(op->key, len);
+		if (IS_ERR(key))
+			return PTR_ERR(key);
+	} else if (copy_from_user(short_key, kshelf_user_ptr(op->key), len)) {
+		return -EFAULT;
+	}
+	ksc_key_init(cache_of(request), &call->key, key, len);
+
+	do {
+		call->room = kshelf_output_room(&request->out);
+		ret = def->execute(request, call);
+		if (likely(ret != KSHELF_FROZEN))
+			break;
+		call->now = KSHELF_CLOCK;
+		ret = kshelf_handle_wait(request->handle);
+	} while (!ret);
+
+	if (unlikely(len > SHORT_KEY))
+		kvfree(key);
+	return ret;
+}
+
+/* Runs the leading ops that have one code. Returns how many, -ERESTARTSYS or BUFFER_FAULT. */
+static int run_alike(struct kshelf_request *request, const struct cache_op_def *def,
+		     const struct kshelf_cache_op *ops, struct kshelf_cache_reply *replies,
+		     unsigned int count)
+{
+	struct ksc_call call = { .now = KSHELF_CLOCK, .gfp = KSHELF_GFP_USER };
+	unsigned long tick = jiffies;
+	unsigned int done = 0;
+	u8 short_key[SHORT_KEY];
+	int ret;
+
+	/* Gets share one exact reading of the clock, so a run that is held up ends. */
+	do {
+		call.op = &ops[done];
+		call.reply = &replies[done];
+		ret = run_op(request, def, &call, short_key);
+		if (unlikely(ret == BUFFER_FAULT))
+			return ret;
+		if (unlikely(ret == -ERESTARTSYS))
+			return (int)done ?: ret;
+		replies[done++].outcome.error = ret;
+	} while (done < count && ops[done].code == ops->code &&
+		 !(ret && request->stop_on_error) && time_is_after_eq_jiffies(tick));
+
+	return kshelf_output_flush(&request->out) ? BUFFER_FAULT : done;
+}
+
+static __flatten int run_ops(struct kshelf_request *request, const void *first, void *replies,
+			     unsigned int count)
+{
+	const struct kshelf_cache_op *ops = first;
+	const struct cache_op_def *def = def_of(ops->code);
+	bool changes = def->rights & KSHELF_WRITE;
+	u32 used = request->out.used;
+	int done;
+
+	/* What both reads and changes may wait, or return a value that cannot be taken back. */
+	if (def->rights == READ_WRITE && ops->code != KSHELF_CACHE_INCR)
+		count = 1;
+	if (changes)
+		count = kshelf_writable_replies(request, count);
+	if (unlikely(!count))
+		return -EFAULT;
+
+	/* After a fault, going on alone finds the op whose fault it is. */
+	while (unlikely((done = run_alike(request, def, ops, replies, count)) == BUFFER_FAULT)) {
+		kshelf_output_rewind(&request->out, used);
+		memset(replies, 0, count * REPLY_SIZE);
+		if (count == 1)
+			return kshelf_refuse(request, replies, REPLY_SIZE, -EFAULT);
+		count = 1;
+	}
+	if (unlikely(done < 0))
+		return done;
+	return kshelf_publish(request, replies, REPLY_SIZE, done) && !changes ? -EFAULT : done;
+}
+
+__flatten long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg)
+{
+	struct kshelf_cache_reply reply = {};
+	struct kshelf_request request;
+	struct kshelf_cache_call call;
+
+	return kshelf_arg_in(&call, sizeof(call), KSHELF_CACHE_CALL_MIN_SIZE, arg) ?:
+	       kshelf_call_begin(&request, handle, &call.call, KSHELF_CACHE_REPLY_MIN_SIZE) ?:
+	       kshelf_call_end(&request, &call.call, arg, run_ops(&request, &call.op, &reply, 1),
+			       &reply.outcome);
+}
+
+long kshelf_cache_batch(struct kshelf_ucmd *ucmd)
+{
+	static const struct kshelf_batch_ops kind = {
+		.op_size = sizeof(struct kshelf_cache_op),
+		.min_op_size = KSHELF_CACHE_OP_MIN_SIZE,
+		.reply_size = REPLY_SIZE,
+		.min_reply_size = KSHELF_CACHE_REPLY_MIN_SIZE,
+		.run = run_ops,
+	};
+
+	return kshelf_run_batch(ucmd, &kind);
 }

@@ -169,11 +169,13 @@ static inline void kshelf_blob_pin(struct kshelf_blob *blob)
 	refcount_add(KSHELF_PIN, &blob->refs);
 }
 
-/* Under the lock. @ref is KSHELF_OWNED or KSHELF_PIN. */
-static inline void kshelf_blob_put(struct kshelf_heap *heap, struct kshelf_blob *blob, int ref)
+/* Under the lock. @ref is KSHELF_OWNED or KSHELF_PIN. Returns whether it was the last. */
+static inline bool kshelf_blob_put(struct kshelf_heap *heap, struct kshelf_blob *blob, int ref)
 {
-	if (refcount_sub_and_test(ref, &blob->refs))
-		kshelf_blob_free(heap, blob);
+	if (!refcount_sub_and_test(ref, &blob->refs))
+		return false;
+	kshelf_blob_free(heap, blob);
+	return true;
 }
 
 void kshelf_blob_release(struct kshelf_heap *heap, struct kshelf_blob *blob);

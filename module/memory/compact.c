@@ -10,8 +10,8 @@
 #include "blob.h"
 #include "compact.h"
 
-/* The worker compacts until no more than one part in this many is unused. */
-#define TRIM_SHARE	8
+/* The worker compacts until no more than this is unused. */
+#define TRIM_PERCENT	12
 /* Only a call that is copying pins an entry, so few pages are pinned at a time. */
 #define MAX_PINNED_PAGES	4
 
@@ -179,14 +179,15 @@ int kshelf_heap_grow(struct kshelf_heap *heap, unsigned int class, gfp_t gfp, u3
 	return 0;
 }
 
-/* Frees no more pages than there were at the start, so that it ends while others allocate. */
-void kshelf_heap_trim(struct kshelf_heap *heap)
+/* Returns whether it has freed a page. It ends even while others allocate. */
+bool kshelf_heap_shrink(struct kshelf_heap *heap, unsigned int unused_percent)
 {
-	unsigned long most;
+	unsigned long most, freed;
 
 	kshelf_lock(heap->lock);
-	for (most = heap->pages; most; most--) {
-		struct kshelf_page *page = reclaim_page(heap, heap->pages * PAGE_SIZE / TRIM_SHARE);
+	for (most = heap->pages, freed = 0; freed < most; freed++) {
+		u64 max_unused = (u64)heap->pages * (PAGE_SIZE / 100) * unused_percent;
+		struct kshelf_page *page = reclaim_page(heap, max_unused);
 
 		if (!page)
 			break;
@@ -196,6 +197,12 @@ void kshelf_heap_trim(struct kshelf_heap *heap)
 		kshelf_lock(heap->lock);
 	}
 	kshelf_unlock(heap->lock);
+	return freed;
+}
+
+void kshelf_heap_trim(struct kshelf_heap *heap)
+{
+	kshelf_heap_shrink(heap, TRIM_PERCENT);
 }
 
 static void trim_work(struct work_struct *work)

@@ -12,6 +12,7 @@ int kshelf_heap_grow(struct kshelf_heap *heap, unsigned int class, gfp_t gfp, u3
 void kshelf_adopt_pieces(struct kshelf_blob *blob);
 
 /* These sleep, and are called without the lock. */
+bool kshelf_heap_shrink(struct kshelf_heap *heap, unsigned int unused_percent);
 void kshelf_heap_trim(struct kshelf_heap *heap);
 void kshelf_heap_destroy(struct kshelf_heap *heap);
 

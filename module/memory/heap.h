@@ -11,6 +11,7 @@
 
 #include <linux/bitmap.h>
 #include <linux/kasan.h>
+#include <linux/sizes.h>
 #include <linux/workqueue.h>
 
 #include "meter.h"

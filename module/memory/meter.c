@@ -135,11 +135,17 @@ void *kshelf_meter_zalloc(struct kshelf_meter *meter, size_t size, gfp_t gfp, u3
 	return allocate(meter, zalloc, real_size(size), gfp, limit);
 }
 
+/* For memory from kshelf_meter_zalloc() that the caller is about to kvfree(). */
+void kshelf_meter_disown(struct kshelf_meter *meter, size_t size)
+{
+	kshelf_meter_uncharge(meter, real_size(size));
+}
+
 /* @memory may be NULL. Sleeps if @size is more than a page. */
 void kshelf_meter_free(struct kshelf_meter *meter, void *memory, size_t size)
 {
 	if (!memory)
 		return;
 	kvfree(memory);
-	kshelf_meter_uncharge(meter, real_size(size));
+	kshelf_meter_disown(meter, size);
 }

@@ -31,6 +31,7 @@ void kshelf_meter_uncharge(struct kshelf_meter *meter, long bytes);
 void *kshelf_meter_get_page(struct kshelf_meter *meter, gfp_t gfp, u32 *limit);
 void kshelf_meter_free_page(struct kshelf_meter *meter, void *page);
 void *kshelf_meter_zalloc(struct kshelf_meter *meter, size_t size, gfp_t gfp, u32 *limit);
+void kshelf_meter_disown(struct kshelf_meter *meter, size_t size);
 void kshelf_meter_free(struct kshelf_meter *meter, void *memory, size_t size);
 
 static inline unsigned long kshelf_meter_read(const struct kshelf_meter *meter)
