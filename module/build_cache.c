@@ -11,6 +11,7 @@
 #include "cache/list.c"
 #include "cache/state.c"
 #include "cache/table.c"
+#include "cache/window.c"
 #include "cache/write.c"
 
 #include "api/cache.c"

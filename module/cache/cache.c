@@ -17,6 +17,7 @@ static int cache_init(struct kshelf_object *object, gfp_t gfp, u32 *limit)
 	int ret;
 
 	ksc_policy_init(cache);
+	ksc_window_init(cache);
 	INIT_LIST_HEAD(&cache->claims_by_age);
 	mutex_init(&cache->resize_lock);
 	mutex_init(&cache->configure_lock);
@@ -43,6 +44,7 @@ static void cache_destroy(struct kshelf_object *object)
 
 	WARN_ON_ONCE(cache->entries || cache->bytes);
 	ksc_table_destroy(cache);
+	mutex_destroy(&cache->window.map_lock);
 	free_percpu(cache->lookups);
 	kshelf_meter_uncharge(&object->heap.meter, counters_footprint());
 	mutex_destroy(&cache->configure_lock);
@@ -82,6 +84,8 @@ static int cache_configure(struct kshelf_object *object, const struct kshelf_con
 		kshelf_object_apply(object, config);
 		while (ksc_make_room(cache, 0, 0, NULL, &over) == -EAGAIN)
 			ksc_yield(cache, now);
+		if (ksc_window_in_excess(cache))
+			ksc_window_give_way(cache, now, GFP_KERNEL);
 	}
 	ksc_unlock(cache);
 	mutex_unlock(&cache->configure_lock);
@@ -110,6 +114,7 @@ int ksc_stats(struct kshelf_cache *cache, u64 now, struct kshelf_cache_stats *st
 		.flushed = cache->counts.flushed,
 		.memory = kshelf_object_memory(object),
 		.last_version = cache->last_version,
+		.window_bytes = cache->window.log.size,
 		.frozen = !!object->freezer,
 	};
 	for (limit = 0; limit < KSHELF_LIMIT_SLOTS; limit++) {
@@ -118,6 +123,8 @@ int ksc_stats(struct kshelf_cache *cache, u64 now, struct kshelf_cache_stats *st
 	}
 	ksc_unlock(cache);
 
+	stats->window_hits = ksc_window_hits(cache);
+	stats->hits = stats->window_hits;
 	for_each_possible_cpu(cpu) {
 		const struct ksc_lookups *lookups = per_cpu_ptr(cache->lookups, cpu);
 
@@ -170,6 +177,7 @@ static int drop_all(struct kshelf_cache *cache, u64 now, u64 *flushed)
 		ksc_end_flushed_claims(cache);
 	}
 	ksc_unlock(cache);
+	ksc_window_drop(cache);
 	ksc_table_fit(cache, &limit);
 	return ret;
 }
@@ -241,6 +249,7 @@ static void cache_upkeep(struct kshelf_object *object, u64 now)
 	ksc_watch_timers(cache);
 	ksc_unlock(cache);
 	ksc_table_fit(cache, &limit);
+	ksc_window_fit(cache, now);
 }
 
 const struct kshelf_core ksc_core = {

@@ -7,6 +7,9 @@
 #ifndef KSHELF_CACHE_H
 #define KSHELF_CACHE_H
 
+#include <linux/fs.h>
+#include <uapi/linux/kshelf_window.h>
+
 #include "../object/object.h"
 
 /*
@@ -24,6 +27,7 @@ struct ksc_entry {
 	u16 key_len;
 	u8 hits;
 	bool proven:1;			/* which of the eviction policy's lists it is on */
+	bool published:1;		/* the window may have a copy */
 };
 
 struct ksc_key {
@@ -34,10 +38,13 @@ struct ksc_key {
 
 /* A handle's part of the cache. */
 struct ksc_client {
-	struct kshelf_account *account;	/* pays for its claims */
+	struct kshelf_account *account;	/* pays for its claims and its page of hits */
 	/* Under the cache's lock */
 	struct list_head claims;
 	u32 claim_count;
+	/* Under the window's map_lock */
+	struct kshelf_window_hits *hits;
+	struct list_head reader_link;
 };
 
 /* One operation */
@@ -117,6 +124,12 @@ void ksc_end_claims(struct kshelf_cache *cache, struct ksc_client *client, struc
 
 /* cache.c. This sleeps. */
 int ksc_stats(struct kshelf_cache *cache, u64 now, struct kshelf_cache_stats *stats);
+
+/* window.c. These sleep. */
+struct address_space *ksc_window_mapping(struct kshelf_cache *cache, struct inode *inode);
+int ksc_window_mmap(struct kshelf_cache *cache, struct ksc_client *client,
+		    struct vm_area_struct *vma);
+void ksc_window_leave(struct kshelf_cache *cache, struct ksc_client *client);
 
 /* list.c */
 int ksc_list_next(struct kshelf_cache *cache, u64 cursor[2], const void *prefix, u32 prefix_len,

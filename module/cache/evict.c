@@ -7,6 +7,9 @@
  * and leaves a ghost; a key that returns while its ghost lasts counts as proven.
  * So a scan or a burst of one-off keys pushes out little but itself, and a hit
  * never has to move anything.
+ *
+ * Hits in the window leave no mark. Like a page table's young bit, being published
+ * counts as recent use, and is cleared so that the next use can show.
  */
 #include "internal.h"
 
@@ -86,8 +89,10 @@ noinline struct ksc_entry *ksc_policy_victim(struct kshelf_cache *cache,
 	int moves;
 
 	for (moves = 0; (entry = candidate(cache, spared)); moves++) {
-		u8 hits = READ_ONCE(entry->hits);
+		u8 hits;
 
+		ksc_withdraw(cache, entry);
+		hits = min_t(u8, READ_ONCE(entry->hits), KSC_MAX_HITS);
 		if (!hits || moves == MAX_MOVES) {
 			if (!entry->proven)
 				*ksc_table_ghost(cache, entry->hash) = fingerprint(entry);

@@ -80,5 +80,7 @@ int ksc_get(struct kshelf_cache *cache, struct ksc_call *call)
 	int ret = ksc_look_up(cache, call);
 
 	ksc_count_lookup(cache, ret, call->reply);
+	if (!ret && call->op->flags & KSHELF_WINDOW_MISSED)
+		ksc_window_offer(cache, call->entry);
 	return ret;
 }

@@ -19,6 +19,31 @@ struct ksc_lookups {
 	u64 misses;
 };
 
+/* Records run from the index to @head, and older ones from @tail on. */
+struct ksc_log {
+	struct kshelf_window *shared;
+	u32 size;
+	u32 head;
+	u32 tail;
+};
+
+struct ksc_window {
+	struct ksc_log log;		/* replaced under both locks */
+	bool wanted;			/* there is none, or it has wrapped */
+	bool in_the_way;		/* of a writer that may not sleep */
+	u64 publications;
+	u64 reads_seen;
+	u64 idle_at;
+	u64 retry_at;
+	u32 last_epoch;			/* the worker's own */
+
+	/* Taken after a reader's mmap_lock and before the cache's lock. Guards the rest. */
+	struct mutex map_lock;
+	struct address_space mapping;
+	struct list_head readers;
+	u64 past_hits;			/* of readers that have gone */
+};
+
 struct kshelf_cache {
 	struct kshelf_object object;
 
@@ -32,6 +57,7 @@ struct kshelf_cache {
 	struct rb_root_cached timers;
 	struct rb_node *last_timer;
 	struct ksc_policy policy;
+	struct ksc_window window;
 
 	struct rb_root claims;
 	struct list_head claims_by_age;
@@ -117,6 +143,25 @@ void ksc_watch_timers(struct kshelf_cache *cache);
 bool ksc_free_one(struct kshelf_cache *cache, const struct ksc_entry *spared);
 int ksc_make_room(struct kshelf_cache *cache, u64 more_entries, u64 more_bytes,
 		  const struct ksc_entry *replaced, u32 *limit);
+
+/* window.c */
+void ksc_window_withdraw(struct kshelf_cache *cache, struct ksc_entry *entry);
+bool ksc_window_in_excess(const struct kshelf_cache *cache);
+void ksc_window_give_way(struct kshelf_cache *cache, u64 now, gfp_t gfp)
+	__must_hold(&cache->object.lock.spin);
+/* These are called without the lock. */
+void ksc_window_init(struct kshelf_cache *cache);
+void ksc_window_offer(struct kshelf_cache *cache, struct ksc_entry *entry);
+void ksc_window_fit(struct kshelf_cache *cache, u64 now);
+void ksc_window_drop(struct kshelf_cache *cache);
+u64 ksc_window_hits(struct kshelf_cache *cache);
+
+/* Comes before any change to an entry that a get could tell. */
+static inline void ksc_withdraw(struct kshelf_cache *cache, struct ksc_entry *entry)
+{
+	if (entry->published)
+		ksc_window_withdraw(cache, entry);
+}
 
 /* claim.c */
 bool ksc_claim_stands(struct kshelf_cache *cache, const struct ksc_key *key, u64 token);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Entries come and go: the table, the timers, the policy and the counts, kept in step. */
+/* Entries come and go: the table, the timers, the policy, the window and the counts. */
 #include "internal.h"
 #include "../trace.h"
 
@@ -57,6 +57,7 @@ static void stop_timer(struct kshelf_cache *cache, struct ksc_entry *entry)
 
 void ksc_set_deadline(struct kshelf_cache *cache, struct ksc_entry *entry, u64 deadline)
 {
+	ksc_withdraw(cache, entry);
 	stop_timer(cache, entry);
 	start_timer(cache, entry, deadline);
 }
@@ -77,7 +78,9 @@ void ksc_link(struct kshelf_cache *cache, struct ksc_entry *old, struct ksc_entr
 	kshelf_blob_own(&entry->blob);
 	start_timer(cache, entry, deadline);
 	cache->bytes += ksc_cost(entry);
+	entry->published = false;
 	if (old) {
+		ksc_withdraw(cache, old);
 		ksc_policy_replace(cache, old, entry);
 		ksc_table_replace(cache, old, entry);
 		release_entry(cache, old);
@@ -90,6 +93,7 @@ void ksc_link(struct kshelf_cache *cache, struct ksc_entry *old, struct ksc_entr
 /* The caller counts why it went. */
 noinline void ksc_unlink(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
+	ksc_withdraw(cache, entry);
 	ksc_policy_remove(cache, entry);
 	ksc_table_remove(cache, entry);
 	release_entry(cache, entry);

@@ -60,6 +60,7 @@ static int next_section(struct kshelf_cache *cache, struct ksc_call *call)
 
 static bool adopt_draft(struct ksc_call *call, struct kshelf_blob *blob)
 {
+	call->entry = NULL;
 	if (!blob)
 		return false;
 	call->entry = container_of(blob, struct ksc_entry, blob);
@@ -120,8 +121,15 @@ static noinline int draft_slowly(struct kshelf_cache *cache, struct ksc_call *ca
 			call->reply->outcome.limit = limit;
 			return kshelf_limit_error(limit);
 		}
-		if (adopt_draft(call, kshelf_blob_alloc(&cache->object.heap, 0, sizeof(*old), size,
-							call->gfp, &limit)))
+		adopt_draft(call, kshelf_blob_alloc(&cache->object.heap, 0, sizeof(*old), size,
+						    call->gfp, &limit));
+		cache->now = call->now;
+		if (cache->window.log.size && (!call->entry || ksc_window_in_excess(cache))) {
+			ksc_window_give_way(cache, call->now, call->gfp);
+			if (gfpflags_allow_blocking(call->gfp))
+				limit = 0;
+		}
+		if (call->entry)
 			return 0;
 		if (!gfpflags_allow_blocking(call->gfp) && reclaims++ == ATOMIC_RECLAIMS)
 			return -EBUSY;

@@ -48,10 +48,18 @@ static long stats(struct kshelf_ucmd *ucmd)
 	return ksc_stats(ksc_of(ucmd->handle->object), KSHELF_CLOCK, &ucmd->cache_stats);
 }
 
+static long read_clock(struct kshelf_ucmd *ucmd)
+{
+	ucmd->window_clock.now_ns = ktime_get_boottime_ns();
+	return ucmd->window_clock.pad ? -EINVAL : 0;
+}
+
 static const struct kshelf_command commands[] = {
 	KSHELF_COMMAND(BATCH, batch, BATCH, 0, KSHELF_NO_OUTPUT, kshelf_cache_batch),
 	KSHELF_COMMAND(LIST, list, LIST, KSHELF_READ, KSHELF_QUERY, list_keys),
 	KSHELF_COMMAND(CACHE_STATS, cache_stats, CACHE_STATS, 0, KSHELF_QUERY, stats),
+	KSHELF_COMMAND(WINDOW_CLOCK, window_clock, WINDOW_CLOCK, KSHELF_READ, KSHELF_QUERY,
+		       read_clock),
 	{}
 };
 
@@ -69,6 +77,8 @@ static __poll_t poll(struct kshelf_handle *handle)
 static void detach(struct kshelf_handle *handle, struct pid *holder)
 {
 	ksc_end_claims(ksc_of(handle->object), &handle->cache, holder);
+	if (!holder)
+		ksc_window_leave(ksc_of(handle->object), &handle->cache);
 }
 
 const struct kshelf_handle_ops kshelf_cache_handle_ops = {

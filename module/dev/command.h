@@ -23,6 +23,7 @@ struct kshelf_ucmd {
 		struct kshelf_queue_stats queue_stats;
 		struct kshelf_set_quota set_quota;
 		struct kshelf_watch watch;
+		struct kshelf_window_clock window_clock;
 	};
 };
 

@@ -47,6 +47,16 @@ static __poll_t handle_poll(struct file *file, poll_table *wait)
 	return ops_of(handle)->poll(handle) & ~denied;
 }
 
+static int handle_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct kshelf_handle *handle = file->private_data;
+
+	if (handle->kind != KSHELF_CACHE)
+		return -ENODEV;
+	return kshelf_need(handle, KSHELF_READ) ?:
+	       ksc_window_mmap(ksc_of(handle->object), &handle->cache, vma);
+}
+
 static void handle_show_fdinfo(struct seq_file *seq, struct file *file)
 {
 	struct kshelf_handle *handle = file->private_data;
@@ -99,6 +109,7 @@ static const struct file_operations handle_fops = {
 	.unlocked_ioctl = handle_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.poll = handle_poll,
+	.mmap = handle_mmap,
 	.show_fdinfo = handle_show_fdinfo,
 	.flush = handle_flush,
 	.release = handle_release,
@@ -137,5 +148,7 @@ void kshelf_handle_attach(struct file *file, struct kshelf_object *object)
 
 	handle->object = object;
 	handle->kind = object->core->kind;
+	if (handle->kind == KSHELF_CACHE)
+		file->f_mapping = ksc_window_mapping(ksc_of(object), file_inode(file));
 	ops_of(handle)->attach(handle);
 }

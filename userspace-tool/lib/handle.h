@@ -7,15 +7,19 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include <linux/kshelf_window.h>
+
 #include "kshelf.h"
 
 /* The most that a caller's struct may have grown to, where the library has to copy it. */
 #define MAX_STRUCT_SIZE	512
 
-/* Constant once opened, which is what lets threads share it. */
+/* Threads can share it: only window.c changes it once it is open, and does so atomically. */
 struct kshelf_object {
 	int fd;
 	unsigned int kind;
+	unsigned int gets;
+	struct window *window;
 };
 
 struct kshelf_queue {
@@ -98,6 +102,14 @@ int handle_batch(struct kshelf_object *object, const void *ops, size_t op_size, 
 		 size_t reply_size, size_t count, struct kshelf_io *io);
 int handle_list(struct kshelf_object *object, unsigned long command, struct kshelf_list *walk,
 		size_t walk_size, void *items, size_t item_size, size_t count);
+
+/* window_get() returns a value's length or one of these, after which the ioctl decides. */
+enum { WINDOW_UNUSED = -1, WINDOW_MISSED = -2 };
+
+ssize_t window_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
+		   size_t size);
+void window_count_get(struct kshelf_cache *cache);
+void window_close(struct kshelf_object *object);
 #pragma GCC visibility pop
 
 #endif
