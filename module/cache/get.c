@@ -7,7 +7,7 @@ void ksc_key_init(struct kshelf_cache *cache, struct ksc_key *key, const void *b
 {
 	key->bytes = bytes;
 	key->len = len;
-	key->hash = siphash(bytes, len, &cache->hash_key);
+	key->hash = hsiphash(bytes, len, &cache->hash_key);
 }
 
 /*

@@ -75,7 +75,7 @@ struct kshelf_cache {
 
 	/* All that a hit reads, apart from what writers change. */
 	struct ksc_table __rcu *table ____cacheline_aligned;
-	siphash_key_t hash_key;
+	hsiphash_key_t hash_key;
 	struct ksc_lookups __percpu *lookups;
 	siphash_key_t list_key;
 };

@@ -55,7 +55,7 @@ static u32 second_hash(struct kshelf_cache *cache, struct ksc_entry *entry)
 	for (; part.offset < entry->key_len; part.offset += part.len) {
 		part.len = min_t(u32, entry->key_len - part.offset, sizeof(block.bytes));
 		kshelf_span_read(part, block.bytes);
-		block.hash = siphash(&block, sizeof(block.hash) + part.len, &cache->hash_key);
+		block.hash = siphash(&block, sizeof(block.hash) + part.len, &cache->list_key);
 	}
 	return block.hash & ~1;
 }

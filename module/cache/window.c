@@ -17,8 +17,8 @@
 #define PUBLISH_HITS	(KSC_MAX_HITS + 3)
 
 #define MIN_WINDOW	SZ_16K
+/* A window that wraps at this size is replaced by the largest that there is room for. */
 #define FIRST_WINDOW	SZ_1M
-#define GROWTH		4
 /* A torn length may take a reader past the last record, but not past its mapping. */
 #define MAX_WINDOW	(KSHELF_WINDOW_SIZE - PAGE_SIZE)
 #define RECORDS_PER_SET	3
@@ -281,7 +281,8 @@ static u32 fitting_log_size(struct kshelf_cache *cache, u64 hits)
 
 	/* It leaves some room, or the next few entries would end it. */
 	larger = min3(room - room / 8, 2 * cache->bytes + MIN_WINDOW,
-		      clamp_t(u64, size * GROWTH, FIRST_WINDOW, MAX_WINDOW)) & ~(u64)(PAGE_SIZE - 1);
+		      size ? (u64)MAX_WINDOW : FIRST_WINDOW);
+	larger = round_down(larger, PAGE_SIZE);
 	window->wanted = false;
 	if (larger >= max_t(u64, size + size / 4, MIN_WINDOW) && larger > PAGE_SIZE)
 		return larger;

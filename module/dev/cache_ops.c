@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cache's data operations, from user space. */
+#include <linux/indirect_call_wrapper.h>
 #include <linux/jiffies.h>
 #include <linux/nospec.h>
 #include <linux/slab.h>
@@ -53,7 +54,7 @@ static int emit_now(struct kshelf_request *request, struct ksc_call *call)
 	return -EFAULT;
 }
 
-static __flatten int op_get(struct kshelf_request *request, struct ksc_call *call)
+static int op_get(struct kshelf_request *request, struct ksc_call *call)
 {
 	bool with_value = !(call->op->flags & KSHELF_NO_VALUE);
 	int ret;
@@ -93,7 +94,7 @@ static noinline int draft_from_copy(struct kshelf_handle *handle, struct ksc_cal
 	return ret;
 }
 
-static __flatten int op_set(struct kshelf_request *request, struct ksc_call *call)
+static int op_set(struct kshelf_request *request, struct ksc_call *call)
 {
 	int ret = ksc_draft(cache_of(request), call);
 
@@ -205,6 +206,15 @@ static const struct cache_op_def *def_of(unsigned int code)
 	return &cache_ops[array_index_nospec(code, ARRAY_SIZE(cache_ops))];
 }
 
+static int check_fields(const struct cache_op_def *def, const struct kshelf_cache_op *op)
+{
+	if (def->uses & USES_VALUE && op->len > KSHELF_MAX_VALUE)
+		return -EMSGSIZE;
+	if (def->uses & USES_TTL && !kshelf_timeout_fits(op->ttl_ns, KSHELF_CLOCK))
+		return -ERANGE;
+	return def->uses & USES_LEASE ? kshelf_check_lease(op->lease_ns, KSHELF_CLOCK) : 0;
+}
+
 static int check_op(const struct kshelf_handle *handle, const struct cache_op_def *def,
 		    const struct kshelf_cache_op *op)
 {
@@ -214,13 +224,7 @@ static int check_op(const struct kshelf_handle *handle, const struct cache_op_de
 		return ret;
 	if (op->flags && (op->flags & ~def->flags || ksc_conditions_clash(op->flags)))
 		return -EINVAL;
-	if (def->uses & USES_VALUE && op->len > KSHELF_MAX_VALUE)
-		return -EMSGSIZE;
-	if (def->uses & USES_TTL && !kshelf_timeout_fits(op->ttl_ns, KSHELF_CLOCK))
-		return -ERANGE;
-	if (def->uses & USES_LEASE)
-		ret = kshelf_check_lease(op->lease_ns, KSHELF_CLOCK);
-	return ret ?: kshelf_need(handle, def->rights);
+	return (def->uses ? check_fields(def, op) : 0) ?: kshelf_need(handle, def->rights);
 }
 
 static int run_op(struct kshelf_request *request, const struct cache_op_def *def,
@@ -244,7 +248,7 @@ static int run_op(struct kshelf_request *request, const struct cache_op_def *def
 
 	do {
 		call->room = kshelf_output_room(&request->out);
-		ret = def->execute(request, call);
+		ret = INDIRECT_CALL_2(def->execute, op_get, op_set, request, call);
 		if (likely(ret != KSHELF_FROZEN))
 			break;
 		call->now = KSHELF_CLOCK;

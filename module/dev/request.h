@@ -47,7 +47,7 @@ static inline unsigned int kshelf_writable_replies(const struct kshelf_request *
 	u32 size = count * request->reply_size, bad;
 
 	bad = size ? fault_in_writeable(request->replies, size) : 0;
-	return unlikely(bad) ? (size - bad) / request->reply_size : count;
+	return unlikely(bad) ? min((size - bad) / request->reply_size, count - 1) : count;
 }
 
 /* Copies @count replies, each of @size, to the caller. */

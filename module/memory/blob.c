@@ -11,8 +11,10 @@ static_assert(KSHELF_MAX_HEAD + sizeof(struct kshelf_chain) + KSHELF_MIN_PIECE_S
 static void *alloc_slot(struct kshelf_heap *heap, unsigned int class, gfp_t gfp, u32 *limit)
 	__must_hold(&heap->lock->spin)
 {
-	if (!heap->classes[class].free && kshelf_heap_grow(heap, class, gfp, limit))
-		return NULL;
+	void *slot = kshelf_slot_alloc(heap, class);
+
+	if (slot || kshelf_heap_grow(heap, class, gfp, limit))
+		return slot;
 	return kshelf_slot_alloc(heap, class);
 }
 

@@ -86,8 +86,10 @@ static bool move_slot(struct kshelf_heap *heap, struct kshelf_page *page, unsign
 		return false;
 	kshelf_spend(heap->lock, 1);
 	heap->move(heap, move.blob, &move);
-	if (move.done)
-		kshelf_slot_free(heap, move.slot);
+	if (move.done) {
+		kshelf_poison(move.slot, page->slot_size, true);
+		kshelf_page_free(&heap->classes[page->class], move.slot);
+	}
 	return move.done;
 }
 
@@ -114,6 +116,11 @@ static struct kshelf_page *sparse_page(struct kshelf_heap *heap, u64 max_unused)
 		struct kshelf_class *class = &heap->classes[index];
 		struct kshelf_page *last;
 		unsigned long bytes;
+
+		/* From here on, a slot that is in use belongs to a blob. */
+		if (class->last_freed)
+			kshelf_page_free(class, class->last_freed);
+		class->last_freed = NULL;
 
 		/* A class with less than a page to spare cannot give one up. */
 		if (class->free < kshelf_geometry.slots[index])

@@ -42,6 +42,7 @@ struct kshelf_page {
 struct kshelf_class {
 	struct list_head pages;		/* filled from the head; the empty ones are last */
 	unsigned long free;		/* slots in them */
+	void *last_freed;		/* its page still has it as in use */
 };
 
 /*
@@ -106,45 +107,62 @@ static inline void kshelf_poison(const void *start, size_t size, bool poisoned)
 #endif
 }
 
-/* Returns NULL if the class has no free slot. */
-static inline void *kshelf_slot_alloc(struct kshelf_heap *heap, unsigned int index)
+/* For a class whose pages have a free slot. */
+static inline void *kshelf_page_alloc(struct kshelf_class *class)
 {
-	struct kshelf_class *class = &heap->classes[index];
-	struct kshelf_page *page;
-	unsigned int bit;
-	void *slot;
+	struct kshelf_page *page = list_first_entry(&class->pages, struct kshelf_page, link);
+	unsigned int bit = find_first_zero_bit(page->in_use, KSHELF_MAX_SLOTS);
 
-	kshelf_assert_locked(heap->lock);
-	if (unlikely(!class->free))
-		return NULL;
 	class->free--;
-
-	page = list_first_entry(&class->pages, struct kshelf_page, link);
-	bit = find_first_zero_bit(page->in_use, KSHELF_MAX_SLOTS);
 	page->in_use[KSHELF_MAX_SLOTS > BITS_PER_LONG ? BIT_WORD(bit) : 0] |= BIT_MASK(bit);
 	if (unlikely(!--page->free))
 		__list_del_entry(&page->link);
-
-	slot = page->slots + bit * page->slot_size;
-	kshelf_poison(slot, page->slot_size, false);
-	return slot;
+	return page->slots + bit * page->slot_size;
 }
 
 /* The page stays in its class, for the next entry, until something else needs it. */
-static inline void kshelf_slot_free(struct kshelf_heap *heap, void *slot)
+static inline void kshelf_page_free(struct kshelf_class *class, void *slot)
 {
 	struct kshelf_page *page = kshelf_page_of(slot);
-	struct kshelf_class *class = &heap->classes[page->class];
 	unsigned int bit = (u32)((u8 *)slot - page->slots) / page->slot_size;
 
-	kshelf_assert_locked(heap->lock);
-	kshelf_poison(slot, page->slot_size, true);
 	page->in_use[KSHELF_MAX_SLOTS > BITS_PER_LONG ? BIT_WORD(bit) : 0] &= ~BIT_MASK(bit);
 	class->free++;
 	if (unlikely(!page->free++))
 		list_add(&page->link, kshelf_page_empty(page) ? class->pages.prev : &class->pages);
 	else if (kshelf_page_empty(page) && !list_is_last(&page->link, &class->pages))
 		list_move_tail(&page->link, &class->pages);
+}
+
+/* Returns NULL if the class has no free slot. */
+static inline void *kshelf_slot_alloc(struct kshelf_heap *heap, unsigned int index)
+{
+	struct kshelf_class *class = &heap->classes[index];
+	void *slot = class->last_freed;
+
+	kshelf_assert_locked(heap->lock);
+	if (slot)
+		class->last_freed = NULL;
+	else if (likely(class->free))
+		slot = kshelf_page_alloc(class);
+	else
+		return NULL;
+	kshelf_poison(slot, kshelf_page_of(slot)->slot_size, false);
+	return slot;
+}
+
+/* Frees and allocations mostly take turns, and then leave the pages' lists alone. */
+static inline void kshelf_slot_free(struct kshelf_heap *heap, void *slot)
+{
+	struct kshelf_page *page = kshelf_page_of(slot);
+	struct kshelf_class *class = &heap->classes[page->class];
+
+	kshelf_assert_locked(heap->lock);
+	kshelf_poison(slot, page->slot_size, true);
+	if (class->last_freed)
+		kshelf_page_free(class, slot);
+	else
+		class->last_freed = slot;
 
 	if (unlikely(!heap->trim_queued))
 		kshelf_heap_queue_trim(heap);
