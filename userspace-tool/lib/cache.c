@@ -87,28 +87,15 @@ int kshelf_cache_set(struct kshelf_cache *cache, const void *key, size_t key_len
 	return store(cache, on_key(KSHELF_CACHE_SET, key, key_len), value, len, ttl_ns);
 }
 
-/* Apart from its caller, so that a hit in the window does not prepare for it. */
-__attribute__((noinline))
-static ssize_t get_by_ioctl(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
-			    size_t size, int missed)
+/* By ioctl. kshelf_cache_get() is in window.c. */
+ssize_t handle_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
+		   size_t size, unsigned int flags)
 {
 	struct kshelf_cache_op op = on_key(KSHELF_CACHE_GET, key, key_len);
 	struct kshelf_io io = { .buf = buf, .size = size };
-	ssize_t len;
 
-	op.flags = missed ? KSHELF_WINDOW_MISSED : 0;
-	len = run(cache, op, NULL, &io);
-	if (!missed && len >= 0 && key_len + len <= KSHELF_WINDOW_MAX_BYTES)
-		window_count_get(cache);
-	return len;
-}
-
-ssize_t kshelf_cache_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
-			 size_t size)
-{
-	ssize_t len = window_get(cache, key, key_len, buf, size);
-
-	return len >= 0 ? len : get_by_ioctl(cache, key, key_len, buf, size, len == WINDOW_MISSED);
+	op.flags = flags;
+	return run(cache, op, NULL, &io);
 }
 
 int kshelf_cache_delete(struct kshelf_cache *cache, const void *key, size_t key_len)

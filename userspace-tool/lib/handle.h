@@ -102,14 +102,9 @@ int handle_batch(struct kshelf_object *object, const void *ops, size_t op_size, 
 		 size_t reply_size, size_t count, struct kshelf_io *io);
 int handle_list(struct kshelf_object *object, unsigned long command, struct kshelf_list *walk,
 		size_t walk_size, void *items, size_t item_size, size_t count);
-
-/* window_get() returns a value's length or one of these, after which the ioctl decides. */
-enum { WINDOW_UNUSED = -1, WINDOW_MISSED = -2 };
-
-ssize_t window_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
-		   size_t size);
-void window_count_get(struct kshelf_cache *cache);
-void window_close(struct kshelf_object *object);
+ssize_t handle_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
+		   size_t size, unsigned int flags);
+void handle_unmap(struct kshelf_object *object);
 #pragma GCC visibility pop
 
 #endif

@@ -26,7 +26,7 @@ void kshelf_close(struct kshelf_object *object)
 {
 	if (!object)
 		return;
-	window_close(object);
+	handle_unmap(object);
 	close(object->fd);
 	free(object);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Gets with no system call, from the window that <linux/kshelf_window.h> describes. */
+/* A get, which needs no system call if it finds its key in the window that the module shares. */
 #include <sched.h>
 #include <stdbool.h>
 #include <sys/mman.h>
@@ -111,28 +111,6 @@ static bool find(const struct kshelf_window *shared, const void *key, size_t key
 	return false;
 }
 
-ssize_t window_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
-		   size_t size)
-{
-	struct window *window = load(&cache->object.window);
-	const struct kshelf_window *shared = window ? load(&window->shared) : NULL;
-	struct found found;
-
-	/* The module says what is wrong with a bad argument. */
-	if (!shared || !key || !buf || key_len - 1 >= KSHELF_WINDOW_MAX_BYTES)
-		return WINDOW_UNUSED;
-	if (!find(shared, key, key_len, &found))
-		return WINDOW_MISSED;
-	if (found.len > size || (found.deadline != KSHELF_FOREVER &&
-				 !surely_before(window, cache->object.fd, found.deadline)))
-		return WINDOW_UNUSED;
-
-	__atomic_fetch_add(&window->hits->cpus[(unsigned int)sched_getcpu() %
-					       KSHELF_WINDOW_COUNTERS].count, 1, __ATOMIC_RELAXED);
-	memcpy(buf, found.value, found.len);
-	return found.len;
-}
-
 static void *map(size_t size, int protection, int flags, int fd, off_t offset)
 {
 	void *address = mmap(NULL, size, protection, flags, fd, offset);
@@ -165,9 +143,8 @@ static void map_window(struct window *window, int fd)
 }
 
 /* Of the threads that share a handle, just one reaches the count. */
-void window_count_get(struct kshelf_cache *cache)
+static void count_get(struct kshelf_object *object)
 {
-	struct kshelf_object *object = &cache->object;
 	struct window *window = load(&object->window);
 	unsigned int *gets = window ? &window->gets : &object->gets;
 
@@ -181,7 +158,40 @@ void window_count_get(struct kshelf_cache *cache)
 	store(&object->window, window);
 }
 
-void window_close(struct kshelf_object *object)
+static ssize_t get_unmapped(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
+			    size_t size)
+{
+	ssize_t len = handle_get(cache, key, key_len, buf, size, 0);
+
+	if (len >= 0 && key_len + len <= KSHELF_WINDOW_MAX_BYTES)
+		count_get(&cache->object);
+	return len;
+}
+
+ssize_t kshelf_cache_get(struct kshelf_cache *cache, const void *key, size_t key_len, void *buf,
+			 size_t size)
+{
+	struct window *window = load(&cache->object.window);
+	const struct kshelf_window *shared = window ? load(&window->shared) : NULL;
+	struct found found;
+
+	/* The module says what is wrong with a bad argument. */
+	if (!shared || !key || !buf || key_len - 1 >= KSHELF_WINDOW_MAX_BYTES)
+		return get_unmapped(cache, key, key_len, buf, size);
+	if (!find(shared, key, key_len, &found))
+		return handle_get(cache, key, key_len, buf, size, KSHELF_WINDOW_MISSED);
+	if (found.len > size || (found.deadline != KSHELF_FOREVER &&
+				 !surely_before(window, cache->object.fd, found.deadline)))
+		return handle_get(cache, key, key_len, buf, size, 0);
+
+	__atomic_fetch_add(&window->hits->cpus[(unsigned int)sched_getcpu() %
+					       KSHELF_WINDOW_COUNTERS].count, 1, __ATOMIC_RELAXED);
+	/* The caller's buffer never sees a copy that has proved bad. */
+	memcpy(buf, found.value, found.len);
+	return found.len;
+}
+
+void handle_unmap(struct kshelf_object *object)
 {
 	struct window *window = object->window;
 
