@@ -29,8 +29,9 @@ static inline void kshelf_lock(struct kshelf_lock *lock)
 static inline void kshelf_unlock(struct kshelf_lock *lock)
 	__releases(&lock->spin)
 {
-	if (IS_ENABLED(KSHELF_DEBUG))
-		WARN_ON_ONCE(lock->work_left < -KSHELF_MAX_OVERRUN);
+#ifdef KSHELF_DEBUG
+	WARN_ON_ONCE(lock->work_left < -KSHELF_MAX_OVERRUN);
+#endif
 	spin_unlock_bh(&lock->spin);
 }
 

@@ -70,8 +70,8 @@ struct kshelf_cache {
 	} counts;
 
 	/* These are taken before the lock. */
-	struct mutex resize_lock;
-	struct mutex configure_lock;
+	struct mutex resize_lock;	/* which table it has */
+	struct mutex configure_lock;	/* new limits, until they are met */
 
 	/* All that a hit reads, apart from what writers change. */
 	struct ksc_table __rcu *table ____cacheline_aligned;

@@ -183,7 +183,8 @@ void ksc_window_offer(struct kshelf_cache *cache, struct ksc_entry *entry)
 {
 	u8 hits = READ_ONCE(entry->hits);
 
-	if (hits < KSC_MAX_HITS || entry->blob.chained || entry->blob.size > KSHELF_WINDOW_MAX_BYTES)
+	if (hits < KSC_MAX_HITS || entry->blob.chained ||
+	    entry->blob.size > KSHELF_WINDOW_MAX_BYTES)
 		return;
 	WRITE_ONCE(entry->hits, ++hits < PUBLISH_HITS ? hits : KSC_MAX_HITS);
 	if (hits >= PUBLISH_HITS)

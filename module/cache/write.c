@@ -72,8 +72,8 @@ static bool adopt_draft(struct ksc_call *call, struct kshelf_blob *blob)
 /* Never drops the lock. */
 static bool try_draft(struct kshelf_cache *cache, struct ksc_call *call, u32 len)
 {
-	return adopt_draft(call, kshelf_blob_try_alloc(&cache->object.heap, 0,
-						       sizeof(struct ksc_entry), call->key.len + len));
+	return adopt_draft(call, kshelf_blob_try_alloc(&cache->object.heap, 0, sizeof(*call->entry),
+						       call->key.len + len));
 }
 
 static void drop_draft(struct kshelf_cache *cache, struct ksc_call *call)
@@ -264,7 +264,8 @@ static int try_incr(struct kshelf_cache *cache, struct ksc_call *call)
 	if (!call->entry || ksc_value_len(call->entry) != len) {
 		drop_draft(cache, call);
 		if (!try_draft(cache, call, len))
-			return draft_slowly(cache, call, len) ?: next_section(cache, call) ?: -EAGAIN;
+			return draft_slowly(cache, call, len) ?: next_section(cache, call) ?:
+			       -EAGAIN;
 	}
 	kshelf_span_write(ksc_key_span(call->entry), call->key.bytes);
 	kshelf_span_write(ksc_value(call->entry), text);

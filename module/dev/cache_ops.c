@@ -185,7 +185,8 @@ static int op_invalid(struct kshelf_request *request, struct ksc_call *call)
 
 static const struct cache_op_def cache_ops[] = {
 	[0]			 = { 0, 0, 0, op_invalid },
-	[KSHELF_CACHE_GET]	 = { KSHELF_READ, 0, KSHELF_NO_VALUE | KSHELF_WINDOW_MISSED, op_get },
+	[KSHELF_CACHE_GET]	 = { KSHELF_READ, 0,
+				     KSHELF_NO_VALUE | KSHELF_WINDOW_MISSED, op_get },
 	[KSHELF_CACHE_SET]	 = { KSHELF_WRITE, USES_VALUE | USES_TTL,
 				     KSC_CONDITIONS | KSHELF_KEEP_TTL, op_set },
 	[KSHELF_CACHE_DELETE]	 = { KSHELF_WRITE, 0, KSHELF_IF_VERSION, op_delete },

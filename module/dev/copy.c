@@ -56,7 +56,7 @@ int kshelf_chained_in(struct kshelf_span span, const void __user *from)
 {
 	struct kshelf_segment segment;
 
-	kshelf_for_each_segment(&segment, span) {
+	for (kshelf_segment_first(&segment, span); segment.len; kshelf_segment_next(&segment)) {
 		unsigned long left;
 
 		pagefault_disable();
@@ -73,7 +73,7 @@ int kshelf_chained_out(void __user *to, struct kshelf_span span)
 {
 	struct kshelf_segment segment;
 
-	kshelf_for_each_segment(&segment, span) {
+	for (kshelf_segment_first(&segment, span); segment.len; kshelf_segment_next(&segment)) {
 		if (copy_to_user(to, segment.bytes, segment.len))
 			return -EFAULT;
 		to += segment.len;

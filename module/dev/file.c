@@ -63,8 +63,8 @@ static void handle_show_fdinfo(struct seq_file *seq, struct file *file)
 	struct kshelf_object *object = handle->object;
 
 	seq_printf(seq, "kshelf-kind:\t%s\n", handle->kind == KSHELF_QUEUE ? "queue" : "cache");
-	seq_printf(seq, "kshelf-object:\t%u/%s\n", from_kuid_munged(seq_user_ns(seq), object->owner),
-		   object->name);
+	seq_printf(seq, "kshelf-object:\t%u/%s\n",
+		   from_kuid_munged(seq_user_ns(seq), object->owner), object->name);
 	seq_printf(seq, "kshelf-rights:\t%c%c%c\n", handle->rights & KSHELF_READ ? 'r' : '-',
 		   handle->rights & KSHELF_WRITE ? 'w' : '-',
 		   handle->rights & KSHELF_ADMIN ? 'a' : '-');

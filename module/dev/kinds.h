@@ -12,7 +12,7 @@ struct kshelf_handle_ops {
 	/* Sets up the handle's client, for the current task. */
 	void (*attach)(struct kshelf_handle *handle);
 	__poll_t (*poll)(struct kshelf_handle *handle);
-	/* Gives back what the process @holder has through the handle; with NULL, at its last close. */
+	/* Gives back what the process @holder has taken, or with NULL, all of it. */
 	void (*detach)(struct kshelf_handle *handle, struct pid *holder);
 };
 

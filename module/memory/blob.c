@@ -151,7 +151,7 @@ void kshelf_chained_read(struct kshelf_span span, void *to)
 {
 	struct kshelf_segment segment;
 
-	kshelf_for_each_segment(&segment, span) {
+	for (kshelf_segment_first(&segment, span); segment.len; kshelf_segment_next(&segment)) {
 		memcpy(to, segment.bytes, segment.len);
 		to += segment.len;
 	}
@@ -161,7 +161,7 @@ void kshelf_chained_write(struct kshelf_span span, const void *from)
 {
 	struct kshelf_segment segment;
 
-	kshelf_for_each_segment(&segment, span) {
+	for (kshelf_segment_first(&segment, span); segment.len; kshelf_segment_next(&segment)) {
 		memcpy(segment.bytes, from, segment.len);
 		from += segment.len;
 	}
@@ -171,7 +171,7 @@ bool kshelf_chained_equals(struct kshelf_span span, const void *bytes)
 {
 	struct kshelf_segment segment;
 
-	kshelf_for_each_segment(&segment, span) {
+	for (kshelf_segment_first(&segment, span); segment.len; kshelf_segment_next(&segment)) {
 		if (memcmp(segment.bytes, bytes, segment.len))
 			return false;
 		bytes += segment.len;

@@ -39,7 +39,7 @@ struct kshelf_chain {
 };
 
 struct kshelf_piece {
-	struct kshelf_blob *owner;	/* not kept up in a piece that fills a page and never moves */
+	struct kshelf_blob *owner;	/* unless the piece fills a page, and so never moves */
 	struct kshelf_piece *next;
 	u8 bytes[];
 };
@@ -70,11 +70,9 @@ static inline u32 kshelf_piece_len(const struct kshelf_piece *piece)
 	return kshelf_page_of(piece)->slot_size - sizeof(*piece);
 }
 
+/* A segment of length 0 is the end. */
 void kshelf_segment_first(struct kshelf_segment *segment, struct kshelf_span span);
 void kshelf_segment_next(struct kshelf_segment *segment);
-
-#define kshelf_for_each_segment(segment, span) \
-	for (kshelf_segment_first(segment, span); (segment)->len; kshelf_segment_next(segment))
 
 void kshelf_chained_read(struct kshelf_span span, void *to);
 void kshelf_chained_write(struct kshelf_span span, const void *from);

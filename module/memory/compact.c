@@ -223,7 +223,7 @@ static void trim_work(struct work_struct *work)
 }
 
 /* The caller opens and closes the heap's meter. */
-void kshelf_heap_init(struct kshelf_heap *heap, struct kshelf_lock *lock, kshelf_move_fn *move,
+void kshelf_heap_init(struct kshelf_heap *heap, struct kshelf_lock *lock, kshelf_move_fn move,
 		      struct workqueue_struct *workqueue)
 {
 	unsigned int class;

@@ -5,7 +5,7 @@
 
 #include "heap.h"
 
-void kshelf_heap_init(struct kshelf_heap *heap, struct kshelf_lock *lock, kshelf_move_fn *move,
+void kshelf_heap_init(struct kshelf_heap *heap, struct kshelf_lock *lock, kshelf_move_fn move,
 		      struct workqueue_struct *workqueue);
 int kshelf_heap_grow(struct kshelf_heap *heap, unsigned int class, gfp_t gfp, u32 *limit)
 	__must_hold(&heap->lock->spin);

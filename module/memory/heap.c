@@ -28,7 +28,8 @@ void __init kshelf_geometry_init(void)
 
 	while (mapped < ARRAY_SIZE(geometry->head_class)) {
 		size = add_class(geometry, PAGE_ROOM / size) + KSHELF_SLOT_ALIGN;
-		while (mapped < ARRAY_SIZE(geometry->head_class) && mapped * KSHELF_SLOT_ALIGN < size)
+		while (mapped < ARRAY_SIZE(geometry->head_class) &&
+		       mapped * KSHELF_SLOT_ALIGN < size)
 			geometry->head_class[mapped++] = geometry->classes - 1;
 	}
 }

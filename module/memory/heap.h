@@ -24,7 +24,7 @@
 #define KSHELF_MIN_PIECE_SLOT	272
 #define KSHELF_SLOT_ALIGN	8
 #define KSHELF_MAX_SLOTS	(PAGE_SIZE / KSHELF_MIN_HEAD_SLOT)
-#define KSHELF_MAX_CLASSES	(PAGE_SIZE > SZ_4K ? 96 : 44)
+#define KSHELF_MAX_CLASSES	(PAGE_SHIFT > 12 ? 96 : 44)
 
 struct kshelf_blob;
 struct kshelf_heap;
@@ -114,7 +114,7 @@ static inline void *kshelf_page_alloc(struct kshelf_class *class)
 	unsigned int bit = find_first_zero_bit(page->in_use, KSHELF_MAX_SLOTS);
 
 	class->free--;
-	page->in_use[KSHELF_MAX_SLOTS > BITS_PER_LONG ? BIT_WORD(bit) : 0] |= BIT_MASK(bit);
+	__set_bit(bit, page->in_use);
 	if (unlikely(!--page->free))
 		__list_del_entry(&page->link);
 	return page->slots + bit * page->slot_size;
@@ -126,7 +126,7 @@ static inline void kshelf_page_free(struct kshelf_class *class, void *slot)
 	struct kshelf_page *page = kshelf_page_of(slot);
 	unsigned int bit = (u32)((u8 *)slot - page->slots) / page->slot_size;
 
-	page->in_use[KSHELF_MAX_SLOTS > BITS_PER_LONG ? BIT_WORD(bit) : 0] &= ~BIT_MASK(bit);
+	__clear_bit(bit, page->in_use);
 	class->free++;
 	if (unlikely(!page->free++))
 		list_add(&page->link, kshelf_page_empty(page) ? class->pages.prev : &class->pages);

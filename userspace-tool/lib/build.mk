@@ -6,8 +6,6 @@ STATIC_LIB := $(BUILD)/lib/libkshelf.a
 SHARED_LIB := $(BUILD)/lib/$(SONAME).$(VERSION)
 
 $(LIB_OBJECTS): EXTRA_FLAGS := -fPIC -fno-semantic-interposition -fno-plt
-# Where it knows a length to be short, GCC copies with a loop that is slower than the C library's.
-$(call objects,userspace-tool/lib/window.c): EXTRA_FLAGS += -fno-builtin-memcpy
 
 OBJCOPY ?= objcopy
 

@@ -12,7 +12,7 @@ test_a_use_after_free_and_too_much_work_under_a_lock_are_caught() {
 		load-kshelf plant_faults=1' 2>&1)
 	assertEquals "$output" 99 $?
 	assertContains "$output" "$output" 'BUG: KASAN: use-after-free in planted_faults'
-	assertContains "$output" "$output" 'module/lock.h'
+	assertContains "$output" "$output" '/lock.h:'
 }
 
 # shellcheck source=/dev/null

@@ -113,7 +113,7 @@ enum kshelf_limit {
 enum kshelf_when_full {
 	KSHELF_MAKE_ROOM = 0,	/* a queue replaces; a cache evicts, which is its default */
 	KSHELF_REJECT = 1,
-	KSHELF_KEEP_BEST = 2,	/* a queue's default: replaces at its capacity, rejects at max_bytes */
+	KSHELF_KEEP_BEST = 2,	/* a queue's default: replaces only at its capacity */
 };
 
 #define KSHELF_SET_CAPACITY	(1U << 0)
@@ -589,7 +589,7 @@ struct kshelf_queue_op {
 #define KSHELF_REPLY_DIED	(1U << 1)	/* the released entry is now dead */
 #define KSHELF_REPLY_MERGED	(1U << 2)	/* the push went into an entry with its key */
 #define KSHELF_REPLY_WORSE	(1U << 3)	/* ENOSPC, but a better priority could displace */
-#define KSHELF_REPLY_NOTE_LOST	(1U << 4)	/* a result was given, and there was no room for it */
+#define KSHELF_REPLY_NOTE_LOST	(1U << 4)	/* there was no room for the result */
 
 /**
  * struct kshelf_queue_reply - the result of one operation on a queue
