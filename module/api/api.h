@@ -6,11 +6,16 @@
 #include "../compat.h"
 #include "../object/object.h"
 
+struct ksq_client;
+
 struct kshelf_object *kshelf_api_create(const struct kshelf_core *core, const char *name,
 					const struct kshelf_config *config, unsigned int flags);
 struct kshelf_object *kshelf_api_open(const struct kshelf_core *core, kuid_t owner,
 				      const char *name);
 int kshelf_api_remove(struct kshelf_object *object);
+/* kshelf_queue_push(), for any client. */
+int kshelf_api_push(struct kshelf_queue *queue, struct ksq_client *client, s64 priority,
+		    const void *value, size_t len, u64 *id, gfp_t gfp);
 
 /* Checks the caller's context, and that it may store a value so long. */
 static inline int kshelf_api_check(size_t len, gfp_t gfp)

@@ -29,6 +29,12 @@ static inline int kshelf_need(const struct kshelf_handle *handle, u32 rights)
 	return rights & ~handle->rights ? -EACCES : 0;
 }
 
+/* About a queue's entry. Without the right to read, the core allows only the tenant's own. */
+static inline int kshelf_may_ask(const struct kshelf_handle *handle)
+{
+	return handle->rights & (KSHELF_READ | KSHELF_WRITE) ? 0 : -EACCES;
+}
+
 /* After KSHELF_FROZEN. Returns 0 if the change is to be tried again, -ERESTARTSYS or -EBUSY. */
 static inline int kshelf_handle_wait(const struct kshelf_handle *handle)
 {

@@ -19,6 +19,8 @@ struct kshelf_handle_ops {
 extern const struct kshelf_handle_ops kshelf_queue_handle_ops;
 extern const struct kshelf_handle_ops kshelf_cache_handle_ops;
 
+void *kshelf_queue_dup(struct kshelf_handle *handle, u64 address, u32 len, u32 *limit);
+
 /* The single data operation, and the batch. */
 long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg);
 long kshelf_queue_batch(struct kshelf_ucmd *ucmd);

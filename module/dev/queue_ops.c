@@ -1,407 +1,459 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A queue's data operations, from user space. */
-#include "transfer.h"
+#include <linux/indirect_call_wrapper.h>
+#include <linux/nospec.h>
+#include <linux/slab.h>
+
+#include "kinds.h"
+#include "request.h"
 
 #define REPLY_SIZE	sizeof(struct kshelf_queue_reply)
-#define ADMIN_FLAGS	(KSHELF_PUSH_TENANT | KSHELF_PUSH_HISTORY | KSHELF_PUSH_DEAD)
 
-static struct kshelf_queue *queue_of(const struct kshelf_transfer *transfer)
+#define ADMIN_FLAGS	(KSHELF_PUSH_TENANT | KSQ_RESTORE_FLAGS)
+/* A push with one of these goes alone, from a copy of its value. */
+#define COPY_FLAGS	(KSQ_KEY_FLAGS | KSHELF_PUSH_TAKE_VICTIM)
+#define PUSH_FLAGS	(KSHELF_PUSH_TTL | ADMIN_FLAGS | COPY_FLAGS)
+#define RELEASE_FLAGS	(KSHELF_RELEASE_UNTRIED | KSHELF_RELEASE_FATAL | KSHELF_WITH_NOTE)
+
+/* The leading ops that have one code and the same flags, and have passed their checks. */
+struct queue_run {
+	struct kshelf_request *request;
+	const struct kshelf_queue_op *ops;
+	struct kshelf_queue_reply *replies;
+	struct ksq_entry **entries;
+	unsigned int count;
+};
+
+struct queue_op_def {
+	u8 rights;
+	bool in_runs;		/* or else its handler gets one op at a time */
+	u16 flags;
+	int (*check)(const struct kshelf_request *request, const struct kshelf_queue_op *op);
+	/* Returns as the run of struct kshelf_batch_ops does, or KSHELF_FROZEN. */
+	int (*execute)(const struct queue_run *run);
+};
+
+static struct kshelf_queue *queue_of(const struct queue_run *run)
 {
-	return ksq_of(transfer->handle->object);
+	return ksq_of(run->request->handle->object);
 }
 
-static struct ksq_call call_for(struct kshelf_transfer *transfer, struct ksq_waiter *waiter)
+static struct ksq_call call_for(const struct queue_run *run)
 {
+	struct kshelf_request *request = run->request;
+
 	return (struct ksq_call){
-		.client = &transfer->handle->queue,
+		.client = &request->handle->queue,
+		.pid = task_tgid(current),
 		.now = KSHELF_CLOCK,
+		.wait_ns = request->wait_ns,
 		.gfp = KSHELF_GFP_USER,
-		.room = kshelf_output_room(&transfer->out),
-		.stop_on_error = transfer->stop_on_error,
-		.waiter = transfer->wait_ns ? waiter : NULL,
+		.room = kshelf_output_room(&request->out),
+		.stop_on_error = request->stop_on_error,
 	};
 }
 
-static u32 rights_needed(const struct kshelf_queue_op *op)
+static noinline int refuse(const struct queue_run *run, int error)
 {
-	switch (op->code) {
-	case KSHELF_QUEUE_PUSH:
-		if (likely(!op->flags))
-			return KSHELF_WRITE;
-		return KSHELF_WRITE | (op->flags & ADMIN_FLAGS ? KSHELF_ADMIN : 0) |
-		       (op->flags & KSHELF_PUSH_TAKE_VICTIM ? KSHELF_READ : 0);
-	case KSHELF_QUEUE_CANCEL:
-	case KSHELF_QUEUE_REPRIORITIZE:
-		return KSHELF_WRITE;
-	case KSHELF_QUEUE_RETRY:
-		return KSHELF_ADMIN;
-	default:
-		return KSHELF_READ;
-	}
+	return kshelf_refuse(run->request, &run->replies->outcome, REPLY_SIZE, error);
 }
 
-static int check(const struct kshelf_transfer *transfer, const struct kshelf_queue_op *op)
+/* For a change, whose result stands even if the caller has taken the replies' memory away. */
+static int report_change(const struct queue_run *run, unsigned int count)
 {
-	bool gives_token = op->code == KSHELF_QUEUE_RESERVE || op->code == KSHELF_QUEUE_ACK_RESERVE;
-
-	if (gives_token && !transfer->reply_size)
-		return -EINVAL;
-	return ksq_check(op, KSHELF_CLOCK) ?: kshelf_need(transfer->handle, rights_needed(op));
-}
-
-static void put_entries(struct kshelf_queue *queue, struct ksq_entry **entries, unsigned int count)
-{
-	while (count--) {
-		if (unlikely(entries[count]))
-			ksq_entry_put(queue, entries[count]);
-	}
-}
-
-/* Pushes go together while they are valid, need the same rights, and their copies stay small. */
-static unsigned int leading_pushes(const struct kshelf_queue_op *ops, unsigned int count)
-{
-	const struct kshelf_queue_op *op = ops + 1;
-
-	if (ops->flags & KSHELF_PUSH_TAKE_VICTIM)
-		return 1;
-	while (op < ops + count && op->code == KSHELF_QUEUE_PUSH && op->flags == ops->flags &&
-	       op->len <= KSHELF_PIECE && !ksq_check(op, KSHELF_CLOCK))
-		op++;
-	return op - ops;
-}
-
-/* Returns how many leading drafts it has made and filled; if none, @failure says why. */
-static unsigned int try_drafts(struct kshelf_queue *queue, const struct kshelf_queue_op *ops,
-			       struct kshelf_gathered values, struct ksq_entry **drafts,
-			       unsigned int count, struct kshelf_outcome *failure)
-{
-	unsigned int filled;
-
-	count = ksq_draft(queue, ops, drafts, count, KSHELF_GFP_USER, failure);
-	for (filled = 0; filled < count; filled++) {
-		if (unlikely(kshelf_value_in(ksq_value(drafts[filled]), ops[filled].value,
-					     values))) {
-			put_entries(queue, drafts + filled, count - filled);
-			if (!filled)
-				failure->error = -EFAULT;
-			break;
-		}
-	}
-	return filled;
-}
-
-/* The same for one push, whose value cannot be read without a page fault. */
-static noinline unsigned int draft_slowly(struct kshelf_handle *handle,
-					  const struct kshelf_queue_op *op,
-					  struct ksq_entry **draft, struct kshelf_outcome *failure)
-{
-	void *bytes = kshelf_value_dup(handle->account, op->value, op->len, &failure->limit);
-	unsigned int made;
-
-	failure->error = PTR_ERR_OR_ZERO(bytes);
-	if (failure->error)
-		return 0;
-	made = ksq_draft(ksq_of(handle->object), op, draft, 1, KSHELF_GFP_USER, failure);
-	if (made)
-		kshelf_value_write(ksq_value(*draft), bytes);
-	kshelf_value_dup_free(handle->account, bytes, op->len);
-	return made;
-}
-
-static unsigned int copy_drafts(const struct kshelf_transfer *transfer,
-				const struct kshelf_queue_op *ops, struct ksq_entry **drafts,
-				unsigned int count, struct kshelf_outcome *failure)
-{
-	struct kshelf_gathered values = KSHELF_NOTHING_GATHERED;
-
-	if (count > 1)
-		values = kshelf_gather(transfer->gather_room, ops->value,
-				       ops[count - 1].value + ops[count - 1].len);
-	count = try_drafts(queue_of(transfer), ops, values, drafts, count, failure);
-	if (likely(count) || failure->error != -EFAULT)
-		return count;
-	return draft_slowly(transfer->handle, ops, drafts, failure);
-}
-
-static noinline void return_victim(struct kshelf_output *out, struct ksq_entry *victim,
-				   struct kshelf_outcome *outcome)
-{
-	outcome->offset = out->used;
-	if (kshelf_value_out_now(out, ksq_value(victim))) {
-		kshelf_output_rewind(out, outcome->offset);
-		outcome->len = 0;
-	}
-}
-
-static int run_pushes(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
-		      struct kshelf_queue_reply *replies, struct ksq_entry **entries,
-		      unsigned int count)
-{
-	bool wants_victim = ops->flags & KSHELF_PUSH_TAKE_VICTIM;
-	struct kshelf_queue *queue = queue_of(transfer);
-	struct kshelf_output *out = &transfer->out;
-	struct ksq_waiter waiter __uninitialized;
-	struct ksq_call call = call_for(transfer, &waiter);
-	int done, accepted;
-
-	count = kshelf_provable_replies(transfer, leading_pushes(ops, count));
-	if (!count)
-		return -EFAULT;
-	if (wants_victim && !kshelf_output_writable(out))
-		return kshelf_refuse(transfer, &replies->outcome, REPLY_SIZE, -EFAULT);
-
-	count = copy_drafts(transfer, ops, entries, count, &replies->outcome);
-	if (unlikely(!count))
-		return kshelf_publish(transfer, replies, REPLY_SIZE, 1) ?: 1;
-
-	done = ksq_push(queue, &call, ops, entries, replies, count);
-	if (unlikely(done == KSQ_BLOCKED)) {
-		put_entries(queue, entries + 1, count - 1);
-		count = 1;
-		done = ksq_wait(queue, &waiter, &transfer->wait_ns) ?: 1;
-	}
-
-	if (wants_victim && done > 0 && replies->victim_id)
-		return_victim(out, entries[0], &replies->outcome);
-	/* Where an error ends the run, all before the last reply went in. */
-	accepted = call.stop_on_error && done > 0 ? done - 1 : 0;
-	put_entries(queue, entries + accepted, count - accepted);
-	if (likely(done > 0))
-		kshelf_publish(transfer, replies, REPLY_SIZE, done);
-	return done;
-}
-
-static int copy_values(struct kshelf_output *out, struct ksq_entry **entries,
-		       struct kshelf_queue_reply *replies, unsigned int count)
-{
-	/* A copy, which stays in registers. A failure leaves the original as it was. */
-	struct kshelf_output filling = *out;
-	unsigned int i;
-
-	for (i = 0; i < count; i++) {
-		if (unlikely(!entries[i]))
-			continue;
-		replies[i].outcome.offset = filling.used;
-		if (kshelf_value_out(&filling, ksq_value(entries[i])))
-			return -EFAULT;
-	}
-	if (kshelf_output_flush(&filling))
-		return -EFAULT;
-	out->used = filling.used;
-	return 0;
-}
-
-/* Commits only what has reached the caller whole, reply and all. Otherwise -EFAULT. */
-static int deliver(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
-		   struct kshelf_queue_reply *replies, struct ksq_entry **entries,
-		   unsigned int count)
-{
-	struct kshelf_queue *queue = queue_of(transfer);
-	struct ksq_waiter waiter __uninitialized;
-	struct ksq_call call = call_for(transfer, &waiter);
-	u64 wait_ns = transfer->wait_ns;
-	u32 used = transfer->out.used;
-	int ret;
-
-	count = ksq_take(queue, &call, ops, entries, replies, count);
-	if (wait_ns && count == KSQ_BLOCKED) {
-		u64 left = wait_ns;
-
-		ret = ksq_wait(queue, &waiter, &left);
-		transfer->wait_ns = left;
-		if (ret)
-			return ret;
-		count = 1;
-	}
-
-	ret = copy_values(&transfer->out, entries, replies, count) ?:
-	      kshelf_publish(transfer, replies, REPLY_SIZE, count);
-	if (unlikely(ret)) {
-		ksq_finish(queue, &call, ops, entries, replies, count, false);
-		kshelf_output_rewind(&transfer->out, used);
-		return ret;
-	}
-	if (count > 1 || entries[0])
-		ksq_finish(queue, &call, ops, entries, replies, count, true);
+	kshelf_publish(run->request, run->replies, REPLY_SIZE, count);
 	return count;
 }
 
-static noinline __flatten int deliver_one(struct kshelf_transfer *transfer,
-					  const struct kshelf_queue_op *op,
-					  struct kshelf_queue_reply *reply)
+/* Passes on the first op's one value. After a fault, the buffer is as it was. */
+static int emit_span(const struct queue_run *run, struct kshelf_span span)
 {
-	struct ksq_entry *entry;
+	struct kshelf_output *out = &run->request->out;
+	u32 used = out->used;
 
-	return deliver(transfer, op, reply, &entry, 1);
+	run->replies->outcome.offset = used;
+	if (!kshelf_output_add(out, span) && !kshelf_output_flush(out))
+		return 0;
+	kshelf_output_rewind(out, used);
+	run->replies->outcome.len = 0;
+	return -EFAULT;
 }
 
-static int refuse_delivery(struct kshelf_transfer *transfer, struct kshelf_queue_reply *reply,
-			   int error)
+static void unpin_entries(struct kshelf_queue *queue, struct ksq_entry **entries,
+			  unsigned int count)
 {
-	*reply = (struct kshelf_queue_reply){ .flags = reply->flags };
-	return kshelf_refuse(transfer, &reply->outcome, REPLY_SIZE, error);
+	while (count--)
+		ksq_unpin(queue, entries[count]);
 }
 
-static int run_takes(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
-		     struct kshelf_queue_reply *replies, struct ksq_entry **entries,
-		     unsigned int count)
+static int push_bytes(const struct queue_run *run, struct ksq_bytes *bytes)
 {
-	unsigned int run = 1;
+	const struct kshelf_queue_op *op = run->ops;
+	struct ksq_call call = call_for(run);
+	struct ksq_entry *victim = NULL;
 	int ret;
 
-	while (run < count && ops[run].code == ops->code && !ksq_check(&ops[run], KSHELF_CLOCK))
-		run++;
+	if (op->flags & KSHELF_PUSH_KEY)
+		bytes->key = kshelf_user_dup(op->key, op->key_len);
+	if (IS_ERR(bytes->key))
+		return refuse(run, PTR_ERR(bytes->key));
+	ret = ksq_push_bytes(queue_of(run), &call, op, bytes, run->replies, &victim);
+	run->request->wait_ns = call.wait_ns;
+	kvfree(bytes->key);
 
-	ret = deliver(transfer, ops, replies, entries, run);
-	if (likely(ret != -EFAULT))
-		return ret;
+	if (victim)
+		emit_span(run, ksq_value(victim));
+	ksq_unpin(queue_of(run), victim);
+	return ret ?: report_change(run, 1);
+}
 
-	/* Going on alone finds the op whose fault it is. */
-	if (run > 1) {
-		memset(replies, 0, run * REPLY_SIZE);
-		transfer->wait_ns = 0;
-		ret = deliver_one(transfer, ops, replies);
+/* For a push that has a key, wants a victim, has to wait, or meets a page fault. */
+static noinline int push_from_copy(const struct queue_run *run)
+{
+	struct kshelf_outcome *outcome = &run->replies->outcome;
+	const struct kshelf_queue_op *op = run->ops;
+	struct ksq_call call = call_for(run);
+	struct ksq_bytes bytes = {};
+	void *value;
+	int ret;
+
+	if (op->flags & KSHELF_PUSH_TAKE_VICTIM && !kshelf_output_writable(&run->request->out))
+		return refuse(run, -EFAULT);
+	value = kshelf_queue_dup(run->request->handle, op->value, op->len, &outcome->limit);
+	if (IS_ERR(value)) {
+		outcome->error = PTR_ERR(value);
+		if (outcome->limit)
+			ksq_count_refusal(queue_of(run), &call, op, outcome);
+		return report_change(run, 1);
 	}
-	return ret == -EFAULT ? refuse_delivery(transfer, replies, ret) : ret;
+	bytes.value = value;
+	ret = push_bytes(run, &bytes);
+	kshelf_value_dup_free(run->request->handle->account, value, op->len);
+	return ret;
 }
 
-static noinline __flatten int run_update(struct kshelf_transfer *transfer,
-					 const struct kshelf_queue_op *op,
-					 struct kshelf_queue_reply *reply)
+/* Returns how many of the leading entries it has filled, and unpins the others. */
+static unsigned int fill_entries(const struct queue_run *run, unsigned int count)
 {
-	struct ksq_call call = call_for(transfer, NULL);
-	int ret;
+	unsigned int i;
 
-	if (!kshelf_provable_replies(transfer, 1))
+	for (i = 0; i < count; i++) {
+		if (unlikely(kshelf_span_in(ksq_value(run->entries[i]), run->ops[i].value))) {
+			unpin_entries(queue_of(run), run->entries + i, count - i);
+			break;
+		}
+	}
+	return i;
+}
+
+static int op_push(const struct queue_run *run)
+{
+	unsigned int count = kshelf_writable_replies(run->request, run->count);
+	struct kshelf_queue *queue = queue_of(run);
+	struct ksq_call call = call_for(run);
+	u32 limit;
+	int done;
+
+	if (unlikely(!count))
 		return -EFAULT;
-	reply->outcome.error = ksq_update(queue_of(transfer), &call, op, reply);
-	if (reply->outcome.error || op->code != KSHELF_QUEUE_ACK_RESERVE) {
-		kshelf_publish(transfer, reply, REPLY_SIZE, 1);
-		return 1;
+	if (unlikely(run->ops->flags & COPY_FLAGS))
+		return push_from_copy(run);
+
+	count = ksq_alloc_entries(queue, &call, run->ops, run->entries, count, &limit);
+	if (unlikely(!count)) {
+		/* The core may know of a better reason to refuse it, or to wait. */
+		run->replies->outcome.limit = limit;
+		count = 1;
+	} else {
+		count = fill_entries(run, count);
+		if (unlikely(!count))
+			return push_from_copy(run);
 	}
+
+	done = ksq_push(queue, &call, run->ops, run->entries, run->replies, count);
+	unpin_entries(queue, run->entries, count);
+	if (likely(done > 0))
+		return report_change(run, done);
+	return done == KSQ_BLOCKED ? push_from_copy(run) : done;
+}
+
+static int emit_values(const struct queue_run *run, unsigned int count)
+{
+	struct kshelf_output *out = &run->request->out;
+	unsigned int i;
+
+	for (i = 0; i < count; i++) {
+		if (unlikely(!run->entries[i]))
+			continue;
+		run->replies[i].outcome.offset = out->used;
+		if (kshelf_output_add(out, ksq_value(run->entries[i])))
+			return -EFAULT;
+	}
+	return kshelf_output_flush(out) ?:
+	       kshelf_publish(run->request, run->replies, REPLY_SIZE, count);
+}
+
+/* What an ack before a reserve has said still holds. */
+static noinline void clear_replies(const struct queue_run *run, unsigned int count)
+{
+	u32 flags = run->replies->flags;
+
+	memset(run->replies, 0, count * REPLY_SIZE);
+	run->replies->flags = flags;
+}
+
+/* Commits only what has reached the caller whole, reply and all. */
+static int op_take(const struct queue_run *run)
+{
+	struct kshelf_request *request = run->request;
+	struct kshelf_queue *queue = queue_of(run);
+	struct ksq_call call = call_for(run);
+	unsigned int count = run->count;
+	u32 used = request->out.used;
+
+	for (;;) {
+		int done = ksq_take(queue, &call, run->ops, run->entries, run->replies, count);
+		int fault;
+
+		request->wait_ns = call.wait_ns;
+		if (unlikely(done < 0)) {
+			clear_replies(run, 1);
+			return done;
+		}
+		fault = emit_values(run, done);
+		if (likely(ksq_finish(queue, &call, run->ops, run->entries, run->replies, done,
+				      !fault)))
+			return done;
+
+		kshelf_output_rewind(&request->out, used);
+		clear_replies(run, done);
+		if (fault && done == 1)
+			return refuse(run, fault);
+		/* Going on alone finds the op whose fault it is. */
+		if (fault)
+			count = 1;
+	}
+}
+
+/* Ends an op that changes one entry. */
+static int updated(const struct queue_run *run, int ret)
+{
+	if (ret == KSHELF_FROZEN)
+		return ret;
+	run->replies->outcome.error = ret;
+	return report_change(run, 1);
+}
+
+/* Runs an ack or a release. A note that there is no memory for is lost, and the op goes on. */
+static int run_with_note(const struct queue_run *run, typeof(ksq_ack) update)
+{
+	struct kshelf_handle *handle = run->request->handle;
+	const struct kshelf_queue_op *op = run->ops;
+	struct ksq_call call = call_for(run);
+	void *note = NULL;
+	u32 limit;
+	int ret;
+
+	if (op->flags & KSHELF_WITH_NOTE)
+		note = kshelf_queue_dup(handle, op->value, op->len, &limit);
+	if (note == ERR_PTR(-EFAULT))
+		return -EFAULT;
+	ret = update(queue_of(run), &call, op, IS_ERR(note) ? NULL : note, run->replies);
+	if (!IS_ERR_OR_NULL(note))
+		kshelf_value_dup_free(handle->account, note, op->len);
+	return ret;
+}
+
+static noinline __flatten int op_ack(const struct queue_run *run)
+{
+	int ret = run_with_note(run, ksq_ack);
+
+	if (ret || run->ops->code == KSHELF_QUEUE_ACK)
+		return updated(run, ret);
 
 	/* The ack is progress, so from here on the call can neither fail whole nor restart. */
-	ret = deliver_one(transfer, op, reply);
-	if (ret == -ERESTARTSYS) {
-		kshelf_restart(transfer);
-		ret = -EINTR;
-	}
-	if (ret < 0)
-		refuse_delivery(transfer, reply, ret);
-	return 1;
+	do {
+		ret = op_take(run);
+	} while (ret == KSHELF_FROZEN && !(ret = kshelf_handle_wait(run->request->handle)));
+	return ret > 0 ? ret : updated(run, ret == -ERESTARTSYS ? -EINTR : ret);
 }
 
-static int run(struct kshelf_transfer *transfer, const struct kshelf_queue_op *ops,
-	       struct kshelf_queue_reply *replies, struct ksq_entry **entries, unsigned int count)
+static int op_release(const struct queue_run *run)
 {
-	int ret = check(transfer, ops);
-
-	if (unlikely(ret))
-		return kshelf_refuse(transfer, &replies->outcome, REPLY_SIZE, ret);
-	if (ops->code == KSHELF_QUEUE_PUSH)
-		return run_pushes(transfer, ops, replies, entries, count);
-	if (ops->code <= KSHELF_QUEUE_RESERVE)
-		return run_takes(transfer, ops, replies, entries, count);
-	return run_update(transfer, ops, replies);
+	return updated(run, run_with_note(run, ksq_release));
 }
 
-static __flatten int run_several(struct kshelf_transfer *transfer, const void *ops, void *replies,
-				 unsigned int count)
+static int run_update(const struct queue_run *run, typeof(ksq_extend) update)
 {
-	struct ksq_entry *entries[KSHELF_RUN] __uninitialized;
+	struct ksq_call call = call_for(run);
 
-	return run(transfer, ops, replies, entries, count);
+	return updated(run, update(queue_of(run), &call, run->ops));
 }
 
-static noinline __flatten long call_any(struct kshelf_handle *handle,
-					const struct kshelf_queue_call *call, void __user *arg)
+static int op_extend(const struct queue_run *run)
 {
-	struct kshelf_transfer transfer __uninitialized;
-	struct ksq_entry *entry __uninitialized;
-	u8 stage[KSHELF_SHORT] __uninitialized;
-	struct kshelf_queue_reply reply = {};
-
-	return kshelf_call_begin(&transfer, handle, &call->call, arg, stage, REPLY_SIZE) ?:
-	       kshelf_call_end(&transfer, run(&transfer, &call->op, &reply, &entry, 1),
-			       &reply.outcome);
+	return run_update(run, ksq_extend);
 }
 
-/*
- * The plain push and pop take the same steps as any other. With all but their
- * arguments constant, the compiler drops whatever they cannot reach.
- */
-static long push_plainly(struct kshelf_handle *handle, const struct kshelf_queue_call *given,
-			 void __user *arg)
+static int op_cancel(const struct queue_run *run)
 {
-	const struct kshelf_queue_op op = {
-		KSHELF_QUEUE_PUSH, 0, given->op.len, given->op.value, given->op.priority,
-	};
-	struct kshelf_transfer transfer = { .handle = handle };
-	struct kshelf_queue *queue = queue_of(&transfer);
-	/* Only its outcome is read. */
-	struct kshelf_queue_reply reply __uninitialized;
-	struct ksq_call call __uninitialized;
-	int ret = check(&transfer, &op);
-	struct ksq_entry *draft;
-
-	if (unlikely(ret))
-		return ret;
-	reply.outcome = (struct kshelf_outcome){};
-	if (unlikely(!try_drafts(queue, &op, KSHELF_NOTHING_GATHERED, &draft, 1, &reply.outcome)))
-		return reply.outcome.error == -EFAULT ? call_any(handle, given, arg) :
-							reply.outcome.error;
-	call = call_for(&transfer, NULL);
-	ksq_push(queue, &call, &op, &draft, &reply, 1);
-	put_entries(queue, &draft, 1);
-	return reply.outcome.error;
+	return run_update(run, ksq_cancel);
 }
 
-static long pop_plainly(struct kshelf_handle *handle, const struct kshelf_call *given, u64 wait_ns,
-			void __user *arg)
+static int op_reprioritize(const struct queue_run *run)
 {
-	static const struct kshelf_queue_op op = { .code = KSHELF_QUEUE_POP };
-	const struct kshelf_call call = {
-		.buffer = given->buffer, .buffer_size = given->buffer_size, .wait_ns = wait_ns,
-	};
-	u8 stage[KSHELF_SHORT] __uninitialized;
-	struct kshelf_queue_reply reply = {};
-	struct kshelf_transfer transfer;
-	struct ksq_entry *entry;
-
-	return kshelf_call_begin(&transfer, handle, &call, arg, stage, REPLY_SIZE) ?:
-	       check(&transfer, &op) ?:
-	       kshelf_call_end(&transfer, deliver(&transfer, &op, &reply, &entry, 1),
-			       &reply.outcome);
+	return run_update(run, ksq_reprioritize);
 }
 
-/* The handle's own entry point, so that these calls go through no other. */
-__flatten long kshelf_queue_ioctl(struct file *file, unsigned int command, unsigned long address)
+static int op_retry(const struct queue_run *run)
 {
-	struct kshelf_handle *handle = file->private_data;
-	struct kshelf_queue_call call __uninitialized;
-	void __user *arg = (void __user *)address;
+	return run_update(run, ksq_retry);
+}
+
+static int op_status(const struct queue_run *run)
+{
+	struct ksq_call call = call_for(run);
+	struct ksq_note *note;
 	int ret;
 
-	if (unlikely(command != KSHELF_IOC_QUEUE_CALL))
-		return kshelf_handle_ioctl(handle, command, arg);
-
-	ret = kshelf_arg_in(&call, sizeof(call), arg);
-	if (unlikely(ret))
+	ret = ksq_status(queue_of(run), &call, run->ops, run->replies, &note);
+	run->request->wait_ns = call.wait_ns;
+	if (ret == -ERESTARTSYS)
 		return ret;
-	if (call.call.reply_size | call.call.pad | call.op.flags | call.op.pad)
-		return call_any(handle, &call, arg);
-
-	if (call.op.code == KSHELF_QUEUE_POP && !call.call.wait_ns)
-		return pop_plainly(handle, &call.call, 0, arg);
-	if (call.op.code == KSHELF_QUEUE_POP)
-		return pop_plainly(handle, &call.call, call.call.wait_ns, arg);
-	if (call.op.code == KSHELF_QUEUE_PUSH && !(call.op.delay_ns | call.call.wait_ns))
-		return push_plainly(handle, &call, arg);
-	return call_any(handle, &call, arg);
+	if (note)
+		ret = emit_span(run, ksq_note_span(note));
+	ksq_unpin(queue_of(run), note);
+	return refuse(run, ret);
 }
 
-long kshelf_queue_batch(struct kshelf_handle *handle, void __user *arg)
+static int check_push(const struct kshelf_request *request, const struct kshelf_queue_op *op)
 {
-	return kshelf_run_batch(handle, arg, run_several, sizeof(struct kshelf_queue_op),
-				REPLY_SIZE);
+	u32 rights = (op->flags & ADMIN_FLAGS ? KSHELF_ADMIN : 0) |
+		     (op->flags & KSHELF_PUSH_TAKE_VICTIM ? KSHELF_READ : 0);
+
+	return ksq_check_push(op, KSHELF_CLOCK) ?: kshelf_need(request->handle, rights);
+}
+
+static int check_lease(const struct kshelf_request *request, const struct kshelf_queue_op *op)
+{
+	return kshelf_check_lease(op->lease_ns, KSHELF_CLOCK);
+}
+
+static int check_ack(const struct kshelf_request *request, const struct kshelf_queue_op *op)
+{
+	return op->flags & KSHELF_WITH_NOTE && op->len > KSHELF_MAX_VALUE ? -EMSGSIZE : 0;
+}
+
+/* The token needs a reply. */
+static int check_reserve(const struct kshelf_request *request, const struct kshelf_queue_op *op)
+{
+	return request->reply_size ? check_lease(request, op) ?: check_ack(request, op) : -EINVAL;
+}
+
+static int check_release(const struct kshelf_request *request, const struct kshelf_queue_op *op)
+{
+	if (op->flags & KSHELF_WITH_NOTE && op->len > KSHELF_MAX_REASON)
+		return -EMSGSIZE;
+	return kshelf_duration_fits(op->delay_ns, KSHELF_CLOCK) ? 0 : -ERANGE;
+}
+
+static int check_status(const struct kshelf_request *request, const struct kshelf_queue_op *op)
+{
+	return kshelf_may_ask(request->handle);
+}
+
+static int check_unknown(const struct kshelf_request *request, const struct kshelf_queue_op *op)
+{
+	return -EINVAL;
+}
+
+static const struct queue_op_def queue_ops[] = {
+	[0]			   = { 0, false, 0, check_unknown },
+	[KSHELF_QUEUE_PUSH]	   = { KSHELF_WRITE, true, PUSH_FLAGS, check_push, op_push },
+	[KSHELF_QUEUE_POP]	   = { KSHELF_READ, true, 0, NULL, op_take },
+	[KSHELF_QUEUE_PEEK]	   = { KSHELF_READ, true, 0, NULL, op_take },
+	[KSHELF_QUEUE_RESERVE]	   = { KSHELF_READ, true, 0, check_reserve, op_take },
+	[KSHELF_QUEUE_ACK]	   = { KSHELF_READ, false, KSHELF_WITH_NOTE, check_ack, op_ack },
+	[KSHELF_QUEUE_ACK_RESERVE] = { KSHELF_READ, false, KSHELF_WITH_NOTE, check_reserve,
+				       op_ack },
+	[KSHELF_QUEUE_RELEASE]	   = { KSHELF_READ, false, RELEASE_FLAGS, check_release,
+				       op_release },
+	[KSHELF_QUEUE_EXTEND]	   = { KSHELF_READ, false, 0, check_lease, op_extend },
+	[KSHELF_QUEUE_CANCEL]	   = { KSHELF_WRITE, false, 0, NULL, op_cancel },
+	[KSHELF_QUEUE_REPRIORITIZE] = { KSHELF_WRITE, false, 0, NULL, op_reprioritize },
+	[KSHELF_QUEUE_RETRY]	   = { KSHELF_ADMIN, false, 0, NULL, op_retry },
+	[KSHELF_QUEUE_STATUS]	   = { 0, false, KSHELF_NO_NOTE, check_status, op_status },
+	[KSHELF_QUEUE_AWAIT]	   = { 0, false, KSHELF_NO_NOTE, check_status, op_status },
+};
+
+static const struct queue_op_def *def_of(unsigned int code)
+{
+	if (code >= ARRAY_SIZE(queue_ops))
+		return queue_ops;
+	return &queue_ops[array_index_nospec(code, ARRAY_SIZE(queue_ops))];
+}
+
+static int check_op(const struct kshelf_request *request, const struct queue_op_def *def,
+		    const struct kshelf_queue_op *op)
+{
+	if (op->pad | op->pad2 | (op->flags & ~def->flags))
+		return -EINVAL;
+	return (def->check ? INDIRECT_CALL_2(def->check, check_push, check_reserve, request, op) :
+			     0) ?: kshelf_need(request->handle, def->rights);
+}
+
+static int run_ops(struct kshelf_request *request, const struct kshelf_queue_op *ops,
+		   struct kshelf_queue_reply *replies, struct ksq_entry **entries,
+		   unsigned int count)
+{
+	const struct queue_op_def *def = def_of(ops->code);
+	struct queue_run run = { request, ops, replies, entries, 1 };
+	int ret = check_op(request, def, ops);
+
+	if (unlikely(ret))
+		return refuse(&run, ret);
+	if (!def->in_runs && !kshelf_writable_replies(request, 1))
+		return -EFAULT;
+	while (run.count < count && def->in_runs && ops[run.count].code == ops->code &&
+	       ops[run.count].flags == ops->flags && !check_op(request, def, &ops[run.count]))
+		run.count++;
+
+	do {
+		ret = INDIRECT_CALL_3(def->execute, op_push, op_take, op_ack, &run);
+	} while (unlikely(ret == KSHELF_FROZEN) && !(ret = kshelf_handle_wait(request->handle)));
+	return unlikely(ret == -EBUSY) ? refuse(&run, ret) : ret;
+}
+
+__flatten long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg)
+{
+	struct kshelf_queue_reply reply = {};
+	struct kshelf_request request;
+	struct kshelf_queue_call call;
+	struct ksq_entry *entry;
+
+	return kshelf_arg_in(&call, sizeof(call), KSHELF_QUEUE_CALL_MIN_SIZE, arg) ?:
+	       kshelf_call_begin(&request, handle, &call.call, KSHELF_QUEUE_REPLY_MIN_SIZE) ?:
+	       kshelf_call_end(&request, &call.call, arg,
+			       run_ops(&request, &call.op, &reply, &entry, 1), &reply.outcome);
+}
+
+static __flatten int run_batch(struct kshelf_request *request, const void *ops, void *replies,
+			       unsigned int count)
+{
+	struct ksq_entry *entries[KSHELF_MAX_RUN];
+
+	return run_ops(request, ops, replies, entries, count);
+}
+
+long kshelf_queue_batch(struct kshelf_ucmd *ucmd)
+{
+	static const struct kshelf_batch_ops kind = {
+		.op_size = sizeof(struct kshelf_queue_op),
+		.min_op_size = KSHELF_QUEUE_OP_MIN_SIZE,
+		.reply_size = REPLY_SIZE,
+		.min_reply_size = KSHELF_QUEUE_REPLY_MIN_SIZE,
+		.run = run_batch,
+	};
+
+	return kshelf_run_batch(ucmd, &kind);
 }

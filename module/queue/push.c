@@ -1,287 +1,367 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Admission. */
+/*
+ * Pushes. A caller whose values are in user space gets entries from
+ * ksq_alloc_entries(), fills them with no lock held, and gives them to ksq_push().
+ * ksq_push_bytes() does all three for a value in the kernel, which a push must
+ * have to compare a key, or to wait without taking up the queue's memory.
+ */
 #include "internal.h"
 #include "../trace.h"
 
-static bool born_expired(const struct kshelf_queue_op *op)
+/* A run of pushes fills no more than this at once, besides its first value. */
+#define MAX_RUN_BYTES	SZ_64K
+
+static struct ksq_push push_for(const struct ksq_call *call, const struct kshelf_queue_op *op)
 {
-	return op->flags & KSHELF_PUSH_TTL && op->ttl_ns <= op->delay_ns;
+	return (struct ksq_push){
+		.client = call->client,
+		.op = op,
+		.tenant = op->flags & KSHELF_PUSH_TENANT ? op->tenant : call->client->tenant,
+		.cost = op->len + KSHELF_QUEUE_OVERHEAD,
+		.room = call->room,
+	};
 }
 
-static bool worth_waiting(int error)
+/* Returns the first victim, pinned, if the pusher wants its value. */
+static noinline struct ksq_entry *displace(struct kshelf_queue *queue,
+					   const struct kshelf_queue_op *op, u32 victims,
+					   struct kshelf_queue_reply *reply)
 {
-	return error == -ENOSPC || error == -EDQUOT;
-}
+	struct ksq_entry *victim = ksq_next_victim(queue);
+	struct ksq_entry *wanted = op->flags & KSHELF_PUSH_TAKE_VICTIM ? victim : NULL;
+	int work_left = queue->object.lock.work_left;
 
-static int choose_victim(struct kshelf_queue *queue, const struct ksq_call *call,
-			 const struct kshelf_queue_op *op, struct kshelf_outcome *outcome,
-			 struct ksq_entry **chosen)
-{
-	struct ksq_entry *victim = list_first_entry_or_null(&queue->dead, struct ksq_entry, link);
-
-	if (born_expired(op) && queue->object.capacity) {
-		outcome->limit = 0;
-		return 0;
-	}
-	if (queue->object.reject)
-		return -ENOSPC;
-	if (!victim) {
-		victim = ksq_order_worst(&queue->order);
-		if (!victim || op->priority >= victim->priority)
-			return -ENOSPC;
-	}
-
-	outcome->limit = kshelf_limit_broken(&queue->object, queue->entries,
-					     queue->bytes - victim->len + op->len);
-	if (outcome->limit)
-		return -ENOSPC;
-	if (op->flags & KSHELF_PUSH_TAKE_VICTIM) {
-		outcome->len = victim->len;
-		if (victim->len > call->room)
-			return -EMSGSIZE;
-	}
-	*chosen = victim;
-	return 0;
-}
-
-/* Changes nothing but @outcome. Sets *@victim if one has to go. */
-static int decide(struct kshelf_queue *queue, const struct ksq_call *call,
-		  const struct kshelf_queue_op *op, const struct ksq_tenant *tenant,
-		  struct kshelf_outcome *outcome, struct ksq_entry **victim)
-{
-	u64 cost = ksq_cost(op->len);
-	u32 limit;
-
-	if (unlikely(queue->sealed))
-		return -EPIPE;
-	if (unlikely(cost > queue->object.max_bytes)) {
-		outcome->limit = KSHELF_LIMIT_MAX_BYTES;
-		return -EMSGSIZE;
-	}
-	if (unlikely(!ksq_priority_allowed(queue, call->client, tenant, op->priority)))
-		return -EPERM;
-	limit = ksq_quota_broken(queue, tenant, cost);
-	if (unlikely(limit)) {
-		outcome->limit = limit;
-		return -EDQUOT;
-	}
-	limit = kshelf_limit_broken(&queue->object, queue->entries + 1, queue->bytes + cost);
-	if (likely(!limit))
-		return 0;
-	outcome->limit = limit;
-	return choose_victim(queue, call, op, outcome, victim);
-}
-
-/* Returns the victim, with a reference, if the pusher wants its value. */
-static struct ksq_entry *displace(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
-				  struct ksq_entry *victim, struct kshelf_queue_reply *reply)
-{
-	bool wanted = op->flags & KSHELF_PUSH_TAKE_VICTIM;
-
+	reply->victims = victims;
 	reply->victim_id = victim->id;
 	reply->priority = victim->priority;
-	reply->tenant = victim->tenant->id;
-	trace_kshelf_displace(&queue->object, victim);
+	reply->tenant = victim->tenant;
 	if (wanted)
-		refcount_inc(&victim->refs);
+		kshelf_blob_pin(&wanted->blob);
 
-	queue->counts.displaced++;
-	ksq_leave(queue, victim);
-	ksq_drop(queue, victim);
-	return wanted ? victim : NULL;
+	for (;; victim = ksq_next_victim(queue)) {
+		trace_kshelf_displace(&queue->object, victim->id, victim->priority, victim->tenant,
+				      ksq_value(victim).len);
+		ksq_leave(queue, victim);
+		ksq_end(queue, victim, KSHELF_DISPLACED);
+		if (!--victims)
+			break;
+	}
+	/*
+	 * All or nothing means one critical section, so here the newcomer's length
+	 * is the bound on the work: a victim for each KSHELF_QUEUE_OVERHEAD bytes.
+	 */
+	if (reply->victims > 1)
+		queue->object.lock.work_left = min(work_left, 0);
+	return wanted;
 }
 
-static void accept_unusual(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
-			   struct ksq_entry *entry)
+/* @entry takes over from @old, which has its key. */
+static noinline void merge(struct kshelf_queue *queue, const struct ksq_push *push,
+			   struct ksq_tenant *tenant, struct ksq_entry *entry, struct ksq_entry *old)
 {
-	if (born_expired(op)) {
-		trace_kshelf_expire(&queue->object, entry->id, entry->len);
-		queue->counts.expired++;
-		ksq_recycle(queue, entry);
+	u64 delay = push->op->delay_ns;
+	unsigned int state = delay ? KSHELF_DELAYED : old->state;
+
+	entry->id = old->id;
+	entry->pushed_at = old->pushed_at;
+	entry->priority = min(entry->priority, old->priority);
+	ksq_admit(queue, entry, tenant);
+	ksq_leave(queue, old);
+	ksq_dismiss(queue, old);
+
+	if (entry->priority == old->priority && state == old->state) {
+		entry->place = old->place;
+		entry->turn_begun = old->turn_begun;
+	} else {
+		entry->place = ksq_place_for(queue, entry->tenant, state, entry->priority,
+					     old->place.sequence);
+	}
+	ksq_key_add(queue, entry, push->key_hash);
+	ksq_enter(queue, entry, state, delay ? kshelf_deadline(delay, &queue->now) : old->due);
+	ksq_entry_free(queue, old);
+	queue->counts.merged++;
+}
+
+static void enter_first_state(struct kshelf_queue *queue, const struct ksq_push *push,
+			      struct ksq_entry *entry)
+{
+	const struct kshelf_queue_op *op = push->op;
+	unsigned int state = op->delay_ns ? KSHELF_DELAYED : KSHELF_READY;
+
+	ksq_place_last(queue, entry, state);
+	if (unlikely(op->flags & KSHELF_PUSH_HISTORY)) {
+		entry->history.attempts = op->attempts;
+		entry->history.status = op->status;
+	}
+	if (unlikely(ksq_born_expired(op))) {
+		ksq_end(queue, entry, KSHELF_EXPIRED);
 		return;
 	}
-	if (op->flags & KSHELF_PUSH_TTL)
-		entry->expires = kshelf_deadline(op->ttl_ns, &queue->now);
-	if (op->flags & KSHELF_PUSH_HISTORY) {
-		entry->attempts = op->attempts;
-		entry->status = op->status;
-	}
-
-	ksq_admit(queue, entry);
-	if (op->flags & KSHELF_PUSH_DEAD)
+	if (push->key)
+		ksq_key_add(queue, entry, push->key_hash);
+	if (unlikely(op->flags & KSHELF_PUSH_DEAD))
 		ksq_enter(queue, entry, KSHELF_DEAD, KSHELF_FOREVER);
 	else
-		ksq_offer(queue, entry, op->delay_ns);
+		ksq_enter(queue, entry, state,
+			  kshelf_deadline(op->delay_ns ?: KSHELF_FOREVER, &queue->now));
 }
 
-/* Takes the draft in *@slot, and leaves there the victim that the pusher wants, or NULL. */
-static void accept(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
-		   struct ksq_tenant *tenant, struct ksq_entry *victim, struct ksq_entry **slot,
-		   struct kshelf_queue_reply *reply)
+/* Takes the entry's pin. Returns what displace() does, or NULL. */
+static struct ksq_entry *accept(struct kshelf_queue *queue, const struct ksq_push *push,
+				const struct ksq_plan *plan, struct ksq_tenant *tenant,
+				struct ksq_entry *entry, struct kshelf_queue_reply *reply)
 {
-	struct ksq_entry *entry = *slot;
+	const struct kshelf_queue_op *op = push->op;
+	struct ksq_entry *victim = NULL;
 
-	*slot = victim ? displace(queue, op, victim, reply) : NULL;
-
+	kshelf_blob_own(&entry->blob);
+	entry->tenant = push->tenant;
+	entry->priority = op->priority;
+	entry->flags = op->flags & KSQ_KEY_FLAGS;
 	entry->pushed_at = kshelf_now(&queue->now);
+	entry->expires = kshelf_deadline(op->flags & KSHELF_PUSH_TTL ? op->ttl_ns : KSHELF_FOREVER,
+					 &queue->now);
+	if (push->key && plan->match && plan->match->state != KSQ_TAKEN) {
+		reply->id = plan->match->id;
+		reply->flags = KSHELF_REPLY_MERGED;
+		merge(queue, push, tenant, entry, plan->match);
+		return NULL;
+	}
+	/* The entry that has the key is being delivered, with its old value. */
+	if (push->key && plan->match)
+		ksq_key_forget(queue, plan->match);
+
 	entry->id = ++queue->last_id;
 	reply->id = entry->id;
-	entry->sequence = ++queue->last_sequence;
-	entry->priority = op->priority;
-	entry->tenant = tenant;
-	entry->expires = KSHELF_FOREVER;
-	entry->token = 0;
-	entry->attempts = 0;
-	entry->status = 0;
 	queue->counts.pushed++;
-	trace_kshelf_push(&queue->object, entry);
-
-	if (unlikely(op->flags | op->delay_ns)) {
-		accept_unusual(queue, op, entry);
-	} else {
-		ksq_admit(queue, entry);
-		ksq_enter(queue, entry, KSHELF_READY, KSHELF_FOREVER);
-	}
+	ksq_admit(queue, entry, tenant);
+	if (unlikely(plan->victims))
+		victim = displace(queue, op, plan->victims, reply);
+	trace_kshelf_push(&queue->object, entry->id, op->priority, push->tenant, op->len);
+	enter_first_state(queue, push, entry);
+	if (unlikely(queue->entries > queue->counts.high_water))
+		queue->counts.high_water = queue->entries;
+	return victim;
 }
 
-static void count_refusal(struct kshelf_queue *queue, struct ksq_tenant *tenant,
-			  const struct kshelf_outcome *outcome)
+/* So that the memory of what has given way is free before the next push needs it. */
+static void unlock_after_push(struct kshelf_queue *queue)
+	__releases(&queue->object.lock.spin)
 {
-	trace_kshelf_refuse(&queue->object, outcome->error, outcome->limit);
-	if (outcome->error == -ENOSPC) {
-		queue->counts.refused_full++;
-		tenant->refused_full++;
-	} else if (outcome->error == -EDQUOT) {
-		queue->counts.refused_quota++;
-		tenant->refused_quota++;
-	}
+	if (queue->records && !ksq_records_trim(queue))
+		kshelf_alarm_ring(&queue->object.alarm);
+	ksq_unlock(queue);
+}
+
+static noinline void count_refusal(struct kshelf_queue *queue, u32 id,
+				   const struct kshelf_outcome *outcome)
+{
+	struct ksq_tenant *tenant = ksq_tenant_find(queue, id);
+	bool full = outcome->error == -ENOSPC, quota = outcome->error == -EDQUOT;
+
+	kshelf_count_refusal(&queue->object, outcome->error, outcome->limit);
+	queue->counts.refused_full += full;
+	queue->counts.refused_quota += quota;
+	if (!tenant)
+		return;
+	tenant->refused_full += full;
+	tenant->refused_quota += quota;
+	tenant->refused_memory += outcome->error == -ENOBUFS || outcome->error == -ENOMEM;
+	ksq_tenant_put(queue, tenant);
+}
+
+/* For a push that its caller has had to refuse. */
+void ksq_count_refusal(struct kshelf_queue *queue, const struct ksq_call *call,
+		       const struct kshelf_queue_op *op, const struct kshelf_outcome *outcome)
+{
+	ksq_lock(queue, call->now);
+	count_refusal(queue, push_for(call, op).tenant, outcome);
+	ksq_unlock(queue);
 }
 
 /*
- * While a push waits, its copy counts against the pusher and not the queue's
- * owner, so that one user's blocked pushes cannot shut out another's.
+ * Returns for how many of the leading ops it has made pinned entries. If none,
+ * *@limit is the one that it met, and the first entry is NULL.
  */
-static bool start_waiting(struct kshelf_queue *queue, struct ksq_call *call,
-			  const struct kshelf_queue_op *op, struct ksq_tenant *tenant,
-			  struct ksq_entry **slot, struct kshelf_queue_reply *reply)
+unsigned int ksq_alloc_entries(struct kshelf_queue *queue, const struct ksq_call *call,
+			       const struct kshelf_queue_op *ops, struct ksq_entry **entries,
+			       unsigned int count, u32 *limit)
 {
-	size_t footprint = ksq_footprint(*slot);
-	u32 limit = kshelf_account_draw(call->client->account, footprint);
+	unsigned int made = 0;
+	u32 bytes = 0;
 
-	if (limit) {
-		reply->outcome = (struct kshelf_outcome){ -ENOBUFS, limit };
-		return false;
-	}
-	kshelf_meter_uncharge(&queue->object.meter, footprint);
-	tenant->refs++;
-	ksq_block(queue, call, op, slot, reply, tenant);
-	return true;
+	ksq_lock(queue, call->now);
+	do {
+		u32 len = ops[made].len;
+
+		if (unlikely(len > queue->object.config.max_bytes)) {
+			*limit = KSHELF_LIMIT_MAX_BYTES;
+			entries[made] = NULL;
+			break;
+		}
+		entries[made] = ksq_entry_alloc(queue, call, 0, len, limit);
+	} while (likely(entries[made]) && ++made < count &&
+		 (bytes += ops[made].len) <= MAX_RUN_BYTES);
+	kshelf_unlock(&queue->object.lock);
+	return made;
 }
 
-/* Ends a wait with the draft unused, for its caller to free. */
-void ksq_end_push(struct kshelf_queue *queue, struct ksq_waiter *waiter, bool refused)
+/* Returns the op's error, or -EAGAIN if it is to wait. */
+static int push_entry(struct kshelf_queue *queue, const struct ksq_call *call,
+		      const struct ksq_push *push, struct ksq_entry *entry, bool may_wait,
+		      struct kshelf_queue_reply *reply)
 {
-	size_t footprint = ksq_footprint(*waiter->entry);
+	u32 no_memory = reply->outcome.limit;
+	struct ksq_plan plan = {};
+	struct ksq_tenant *tenant;
+	int ret;
 
-	kshelf_account_repay(waiter->call->client->account, footprint);
-	kshelf_meter_overdraw(&queue->object.meter, footprint);
-	if (refused)
-		count_refusal(queue, waiter->tenant, &waiter->reply->outcome);
-	waiter->tenant->refs--;
-}
+	reply->outcome.limit = 0;
+	tenant = ksq_tenant_get(queue, call, push->tenant, &reply->outcome.limit);
+	if (IS_ERR(tenant))
+		return PTR_ERR(tenant);
 
-/* Tries a waiting push again. Returns -EAGAIN if it is still to wait, or else 0. */
-int ksq_retry_push(struct kshelf_queue *queue, struct ksq_waiter *waiter)
-{
-	struct kshelf_outcome *outcome = &waiter->reply->outcome;
-	size_t footprint = ksq_footprint(*waiter->entry);
-	struct ksq_entry *victim = NULL;
-
-	outcome->limit = 0;
-	outcome->error = queue->object.removed ? -EIDRM :
-			 decide(queue, waiter->call, waiter->op, waiter->tenant, outcome, &victim);
-	if (worth_waiting(outcome->error))
+	ret = ksq_decide(queue, push, tenant, &plan, reply);
+	if (may_wait && (ret ? ksq_worth_waiting(ret) : ksq_must_queue(queue, push, &plan))) {
+		ksq_tenant_put(queue, tenant);
 		return -EAGAIN;
-
-	if (!outcome->error) {
-		u32 limit = kshelf_meter_charge(&queue->object.meter, footprint);
-
-		if (limit)
-			*outcome = (struct kshelf_outcome){ -ENOBUFS, limit };
 	}
-	if (outcome->error) {
-		ksq_end_push(queue, waiter, true);
-		return 0;
+	if (unlikely(ret))
+		return ret;
+	if (unlikely(!entry)) {
+		reply->outcome.limit = no_memory;
+		return no_memory == KSHELF_LIMIT_MAX_BYTES ? -EMSGSIZE : kshelf_limit_error(no_memory);
 	}
-
-	kshelf_account_repay(waiter->call->client->account, footprint);
-	accept(queue, waiter->op, waiter->tenant, victim, waiter->entry, waiter->reply);
-	waiter->tenant->refs--;
+	accept(queue, push, &plan, tenant, entry, reply);
 	return 0;
 }
 
-static int tenant_for(struct kshelf_queue *queue, const struct ksq_call *call,
-		      const struct kshelf_queue_op *op, struct kshelf_outcome *outcome,
-		      struct ksq_tenant **tenant)
-{
-	u32 id = unlikely(op->flags & KSHELF_PUSH_TENANT) ? op->tenant : call->client->tenant;
-	u32 limit = 0;
-
-	*tenant = queue->recent_tenant;
-	if (likely(*tenant && (*tenant)->id == id))
-		return 0;
-	*tenant = ksq_tenant_find(queue, id) ?:
-		  ksq_tenant_add(queue, id, call->now, call->gfp, &limit);
-	outcome->limit = limit;
-	return PTR_ERR_OR_ZERO(*tenant);
-}
-
 /*
- * Pushes up to KSQ_MAX_RUN filled drafts. Returns how many ops have their reply,
- * or KSQ_BLOCKED. The caller puts whatever is left in @entries: unused drafts,
- * and victims whose value it asked for.
+ * Pushes filled entries that have no key and want no victim. The first may be NULL,
+ * with the limit that it met in its reply. Returns how many ops have their reply,
+ * KSQ_BLOCKED or KSHELF_FROZEN. The caller unpins what is left in @entries.
  */
-unsigned int ksq_push(struct kshelf_queue *queue, struct ksq_call *call,
-		      const struct kshelf_queue_op *ops, struct ksq_entry **entries,
-		      struct kshelf_queue_reply *replies, unsigned int count)
+int ksq_push(struct kshelf_queue *queue, const struct ksq_call *call,
+	     const struct kshelf_queue_op *ops, struct ksq_entry **entries,
+	     struct kshelf_queue_reply *replies, unsigned int count)
 {
-	bool may_wait = call->waiter;
 	unsigned int done = 0;
 	int ret;
 
 	ksq_lock(queue, call->now);
-	ret = ksq_sync(queue, call->now, call->gfp);
-	while (!ret && done < count) {
-		const struct kshelf_queue_op *op = &ops[done];
+	ret = ksq_sync_change(queue, call->now, call->gfp);
+	for (;;) {
+		const struct ksq_push push = push_for(call, &ops[done]);
 		struct kshelf_queue_reply *reply = &replies[done];
-		struct ksq_entry *victim = NULL;
-		struct ksq_tenant *tenant;
-		int error;
 
-		ret = tenant_for(queue, call, op, &reply->outcome, &tenant);
-		if (unlikely(ret))
+		ret = ret ?: push_entry(queue, call, &push, entries[done], !done && call->wait_ns,
+					reply);
+		if (likely(!ret)) {
+			entries[done] = NULL;
+		} else if (ret == KSHELF_FROZEN || ret == -EAGAIN) {
+			*reply = (struct kshelf_queue_reply){};
+			break;
+		} else {
+			reply->outcome.error = ret;
+			count_refusal(queue, push.tenant, &reply->outcome);
+		}
+		if (++done == count || (ret && call->stop_on_error))
 			break;
 
-		queue->work_left--;
-		error = decide(queue, call, op, tenant, &reply->outcome, &victim);
-		if (likely(!error)) {
-			accept(queue, op, tenant, victim, &entries[done++], reply);
-			continue;
+		ksq_spend(queue, 1);
+		if (unlikely(ksq_work_spent(queue)))
+			ksq_relock(queue, call->now, call->gfp);
+		ret = ksq_sync_change(queue, call->now, call->gfp);
+	}
+	unlock_after_push(queue);
+	return !done && ret == KSHELF_FROZEN ? ret : done;
+}
+
+/* Allocates only once the push is admitted, and then decides again. Returns as push_entry(). */
+static int push_copy(struct kshelf_queue *queue, const struct ksq_call *call,
+		     const struct ksq_push *push, const struct ksq_bytes *bytes, bool may_queue,
+		     struct kshelf_queue_reply *reply, struct ksq_entry **victim)
+{
+	u32 len = push->op->len, key_len = push->cost - KSHELF_QUEUE_OVERHEAD - len;
+	struct ksq_entry *entry = NULL;
+	int ret;
+
+	do {
+		struct ksq_plan plan = {};
+		struct ksq_tenant *tenant;
+
+		*reply = (struct kshelf_queue_reply){};
+		ret = ksq_sync_change(queue, call->now, call->gfp);
+		if (ret)
+			break;
+		tenant = ksq_tenant_get(queue, call, push->tenant, &reply->outcome.limit);
+		ret = PTR_ERR_OR_ZERO(tenant) ?: ksq_decide(queue, push, tenant, &plan, reply);
+		if (!ret && may_queue && ksq_must_queue(queue, push, &plan))
+			ret = -EAGAIN;
+		if (ret)
+			break;
+		if (entry) {
+			*victim = accept(queue, push, &plan, tenant, entry, reply);
+			return 0;
 		}
 
-		reply->outcome.error = error;
-		if (!done && may_wait && worth_waiting(error) &&
-		    start_waiting(queue, call, op, tenant, entries, reply))
+		ksq_tenant_put(queue, tenant);
+		reply->outcome.len = 0;
+		entry = ksq_entry_copy(queue, call, bytes, key_len, len, &reply->outcome.limit);
+		if (!entry)
+			ret = kshelf_limit_error(reply->outcome.limit);
+	} while (!ret);
+	ksq_put(queue, entry, KSHELF_PIN);
+	return ret;
+}
+
+/* A push that has started to wait keeps its place through a freeze. */
+static bool goes_on_waiting(const struct ksq_pusher *pusher, int ret)
+{
+	return ksq_worth_waiting(ret) || ret == -EAGAIN || (ret == KSHELF_FROZEN && pusher->ticket);
+}
+
+/*
+ * Returns 0 once the op has its reply, KSHELF_FROZEN or -ERESTARTSYS. Sets *@victim,
+ * pinned, if the op wants one and there is one.
+ */
+int ksq_push_bytes(struct kshelf_queue *queue, struct ksq_call *call,
+		   const struct kshelf_queue_op *op, const struct ksq_bytes *bytes,
+		   struct kshelf_queue_reply *reply, struct ksq_entry **victim)
+{
+	struct ksq_pusher pusher = { .push = push_for(call, op) };
+	struct ksq_push *push = &pusher.push;
+	bool may_wait = call->wait_ns;
+	u64 deadline = may_wait ? kshelf_deadline(call->wait_ns, &(u64){ KSHELF_CLOCK }) : 0;
+	int ret;
+
+	if (op->flags & KSQ_KEY_FLAGS)
+		ksq_push_set_key(queue, push, op->flags, bytes, op->key_len, op->len);
+	if (op->flags & KSHELF_PUSH_KEY)
+		push->cost += op->key_len;
+
+	ksq_lock(queue, call->now);
+	for (;;) {
+		ret = push_copy(queue, call, push, bytes, may_wait, reply, victim);
+		if (!may_wait || !goes_on_waiting(&pusher, ret))
 			break;
-		count_refusal(queue, tenant, &reply->outcome);
-		done++;
-		if (call->stop_on_error)
+		ret = ksq_pusher_sleep(queue, &pusher, ret, call->now, deadline);
+		if (ret == -ERESTARTSYS)
 			break;
+		may_wait = ret != -ETIMEDOUT;
 	}
-	if (unlikely(ret))
-		replies[done++].outcome.error = ret;
-	else if (count == 1)
-		ksq_restock_spare(queue, ops->len);
-	ksq_unlock(queue);
-	return done;
+	if (pusher.ticket) {
+		ksq_pusher_leave(queue, &pusher);
+		call->wait_ns = kshelf_wait_left(deadline);
+	}
+
+	if (ret == KSHELF_FROZEN || ret == -ERESTARTSYS) {
+		*reply = (struct kshelf_queue_reply){};
+	} else if (ret) {
+		reply->outcome.error = ret;
+		count_refusal(queue, push->tenant, &reply->outcome);
+		ret = 0;
+	}
+	unlock_after_push(queue);
+	return ret;
 }

@@ -1,192 +1,196 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * An entry's life: ksq_admit(), then ksq_enter() and ksq_leave() for each state
- * that it passes through, and at last ksq_drop(). Timers end states.
+ * that it passes through, and at last ksq_end(), or ksq_dismiss() for no record.
  */
+#include <linux/pid.h>
+
 #include "internal.h"
 #include "../trace.h"
 
-static struct ksq_entry *timer_entry(const struct rb_node *node)
+static u64 id_of(const struct rb_node *node)
 {
-	return rb_entry(node, struct ksq_entry, timer_node);
+	return rb_entry(node, struct ksq_entry, id_node)->id;
 }
 
-static bool due_before(struct rb_node *a, const struct rb_node *b)
+static bool id_less(struct rb_node *a, const struct rb_node *b)
 {
-	return timer_entry(a)->due < timer_entry(b)->due;
+	return id_of(a) < id_of(b);
 }
 
-static void count_in_quota(struct ksq_tenant *tenant, u64 cost)
+static bool id_below(const struct rb_node *node, const void *id)
+{
+	return id_of(node) < *(const u64 *)id;
+}
+
+void ksq_index_add(struct ksq_tree *index, struct ksq_entry *entry)
+{
+	ksq_tree_add(index, &entry->id_node, id_less);
+}
+
+struct ksq_entry *ksq_index_ceiling(const struct ksq_tree *index, u64 id)
+{
+	return ksq_entry_of(ksq_tree_ceiling(index, &id, id_below), id_node);
+}
+
+struct ksq_entry *ksq_index_find(const struct ksq_tree *index, u64 id)
+{
+	struct ksq_entry *entry = ksq_index_ceiling(index, id);
+
+	return entry && entry->id == id ? entry : NULL;
+}
+
+static void charge_quota(struct ksq_tenant *tenant, const struct ksq_entry *entry)
 {
 	tenant->entries++;
-	tenant->bytes += cost;
+	tenant->bytes += ksq_cost(entry);
 }
 
-static void count_out_of_quota(struct ksq_tenant *tenant, u64 cost)
+static void uncharge_quota(struct kshelf_queue *queue, struct ksq_tenant *tenant,
+			   const struct ksq_entry *entry)
 {
 	tenant->entries--;
-	tenant->bytes -= cost;
+	tenant->bytes -= ksq_cost(entry);
+	ksq_room_changed(queue);
+	if (unlikely(queue->pusher_count))
+		ksq_quota_freed(queue, tenant->id);
 }
 
-void ksq_admit(struct kshelf_queue *queue, struct ksq_entry *entry)
+/* For an entry that the queue owns, with no note. */
+void ksq_admit(struct kshelf_queue *queue, struct ksq_entry *entry, struct ksq_tenant *tenant)
 {
-	u64 cost = ksq_cost(entry->len);
-
-	count_in_quota(entry->tenant, cost);
-	queue->bytes += cost;
-	if (unlikely(++queue->entries > queue->counts.high_water))
-		queue->counts.high_water = queue->entries;
-	ksq_index_add(queue, entry);
+	charge_quota(tenant, entry);
+	queue->bytes += ksq_cost(entry);
+	queue->entries++;
+	ksq_index_add(&queue->by_id, entry);
 }
 
-/*
- * @until ends a delay or a lease, and is otherwise KSHELF_FOREVER. The caller
- * puts a reserved entry on its holder's list.
- */
-void ksq_enter(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state, u64 until)
+static noinline void enter_dead(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
-	/* It cannot expire while a consumer has it. */
-	bool held = state == KSHELF_RESERVED || state == KSQ_TAKEN;
-	u64 due = held ? until : min(until, entry->expires);
+	struct ksq_tenant *tenant = ksq_tenant_find(queue, entry->tenant);
 
+	list_add_tail(&entry->link, &queue->dead);
+	tenant->dead++;
+	uncharge_quota(queue, tenant, entry);
+	ksq_watches_due(queue, entry->id);
+}
+
+/* @due ends a delay, and is otherwise KSHELF_FOREVER. Not for KSHELF_RESERVED: see commit(). */
+void ksq_enter(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state, u64 due)
+{
 	entry->state = state;
 	entry->due = due;
-	if (unlikely(due != KSHELF_FOREVER)) {
-		rb_add_cached(&entry->timer_node, &queue->timers, due_before);
-		kshelf_alarm_by(&queue->object.alarm, due);
-	}
 	queue->in_state[state]++;
-	if (held)
-		return;
-
-	/* A new victim for a waiting push. */
-	queue->pushers_stale = true;
-	if (likely(state == KSHELF_READY)) {
-		queue->events |= EPOLLIN | EPOLLRDNORM;
-		if (likely(entry->sequence == queue->last_sequence))
-			ksq_order_append(&queue->order, entry);
-		else
-			ksq_order_insert(&queue->order, entry);
-	} else if (state == KSHELF_DELAYED) {
-		ksq_order_insert(&queue->order, entry);
-	} else {
-		list_add_tail(&entry->link, &queue->dead);
-		count_out_of_quota(entry->tenant, ksq_cost(entry->len));
-		entry->tenant->refs++;
-		ksq_room_changed(queue);
-	}
-}
-
-/* @state is the entry's own. A caller that knows it saves the branches on it. */
-void ksq_leave_state(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state)
-{
-	queue->in_state[state]--;
 	if (state == KSQ_TAKEN)
 		return;
-	if (unlikely(entry->due != KSHELF_FOREVER))
-		rb_erase_cached(&entry->timer_node, &queue->timers);
 
-	if (state <= KSHELF_DELAYED) {
-		ksq_order_remove(&queue->order, entry);
+	if (unlikely((due & entry->expires) != KSHELF_FOREVER))
+		ksq_timer_add(queue, entry);
+	/* It may be a victim for a push that waits. */
+	queue->pushers_stale = true;
+	if (unlikely(state == KSHELF_DEAD)) {
+		enter_dead(queue, entry);
 		return;
 	}
+	ksq_order_insert(queue, entry);
+	if (state == KSHELF_READY && !queue->paused)
+		queue->events |= KSQ_READABLE;
+}
+
+static noinline void leave_dead(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	struct ksq_tenant *tenant = ksq_tenant_find(queue, entry->tenant);
+
 	list_del(&entry->link);
-	if (state == KSHELF_DEAD) {
-		count_in_quota(entry->tenant, ksq_cost(entry->len));
-		entry->tenant->refs--;
+	tenant->dead--;
+	charge_quota(tenant, entry);
+}
+
+void ksq_leave(struct kshelf_queue *queue, struct ksq_entry *entry)
+{
+	struct ksq_tree *timers = ksq_timer_tree(queue, entry);
+	unsigned int state = entry->state;
+
+	queue->in_state[state]--;
+	if (timers)
+		ksq_tree_erase(timers, &entry->timer_node);
+	if (state <= KSHELF_DELAYED) {
+		ksq_order_remove(queue, entry);
+	} else if (state == KSHELF_RESERVED) {
+		list_del(&entry->link);
+		put_pid(entry->holder);
+	} else if (state == KSHELF_DEAD) {
+		leave_dead(queue, entry);
 	}
 }
 
-/* References are only taken under the lock, so the last needs no atomic operation. */
-static bool put_was_last(struct ksq_entry *entry)
+/* Undoes ksq_admit(), for an entry that has left its state. */
+void ksq_dismiss(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
-	if (unlikely(refcount_read(&entry->refs) != 1))
-		return refcount_dec_and_test(&entry->refs);
-	/* Orders reuse after the reads of whoever put a reference before. */
-	smp_acquire__after_ctrl_dep();
-	return true;
-}
+	struct ksq_tenant *tenant = ksq_tenant_find(queue, entry->tenant);
 
-/* For an entry that has left its state. The caller counts why it went. */
-void ksq_drop(struct kshelf_queue *queue, struct ksq_entry *entry)
-{
-	u64 cost = ksq_cost(entry->len);
-
-	count_out_of_quota(entry->tenant, cost);
-	queue->bytes -= cost;
+	if (unlikely(entry->keyed))
+		ksq_key_remove(queue, entry);
+	ksq_tree_erase(&queue->by_id, &entry->id_node);
 	queue->entries--;
-	ksq_index_remove(queue, entry);
-	ksq_room_changed(queue);
-	if (likely(put_was_last(entry)))
-		ksq_recycle(queue, entry);
+	queue->bytes -= ksq_cost(entry) + ksq_note_cost(entry->history.note);
+	uncharge_quota(queue, tenant, entry);
+	ksq_tenant_put(queue, tenant);
 }
 
-static bool drop_if_expired(struct kshelf_queue *queue, struct ksq_entry *entry)
+/* For an entry that has left its state. @state is that of its record. */
+noinline void ksq_end(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state)
+{
+	if (state == KSHELF_EXPIRED)
+		trace_kshelf_expire(&queue->object, entry->id, ksq_value(entry).len);
+	queue->in_state[state]++;
+	ksq_dismiss(queue, entry);
+	ksq_watches_due(queue, entry->id);
+	ksq_record_add(queue, entry, state, kshelf_now(&queue->now));
+}
+
+static bool end_if_expired(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
 	if (likely(!kshelf_passed(entry->expires, &queue->now)))
 		return false;
-	trace_kshelf_expire(&queue->object, entry->id, entry->len);
-	queue->counts.expired++;
-	ksq_drop(queue, entry);
+	ksq_end(queue, entry, KSHELF_EXPIRED);
 	return true;
 }
 
 /* Makes an entry that has left its state ready after @delay, unless it has expired. */
-void ksq_offer(struct kshelf_queue *queue, struct ksq_entry *entry, u64 delay)
+noinline void ksq_offer(struct kshelf_queue *queue, struct ksq_entry *entry, u64 delay)
 {
-	if (drop_if_expired(queue, entry))
+	unsigned int state = delay ? KSHELF_DELAYED : KSHELF_READY;
+
+	if (end_if_expired(queue, entry))
 		return;
-	if (delay)
-		ksq_enter(queue, entry, KSHELF_DELAYED, kshelf_deadline(delay, &queue->now));
-	else
-		ksq_enter(queue, entry, KSHELF_READY, KSHELF_FOREVER);
+	ksq_place_again(queue, entry, state);
+	ksq_enter(queue, entry, state, kshelf_deadline(delay ?: KSHELF_FOREVER, &queue->now));
 }
 
 /* Takes back a reserved entry whose attempt has failed. Returns whether it is now dead. */
-bool ksq_return(struct kshelf_queue *queue, struct ksq_entry *entry, u64 delay)
+bool ksq_fail(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int failure, u64 delay,
+	      bool fatal)
 {
-	u32 max_attempts = queue->object.max_attempts;
+	u32 max_attempts = queue->object.config.max_attempts;
 
 	ksq_leave(queue, entry);
-	if (!max_attempts || entry->attempts < max_attempts) {
+	entry->failure = failure;
+	if (!fatal && (!max_attempts || entry->history.attempts < max_attempts)) {
 		ksq_offer(queue, entry, delay);
 		return false;
 	}
-	if (drop_if_expired(queue, entry))
+	if (end_if_expired(queue, entry))
 		return false;
+	queue->counts.died++;
 	ksq_enter(queue, entry, KSHELF_DEAD, KSHELF_FOREVER);
 	return true;
 }
 
-void ksq_retry(struct kshelf_queue *queue, struct ksq_entry *entry)
+/* For a dead entry. */
+void ksq_revive(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
 	ksq_leave(queue, entry);
-	entry->attempts = 0;
+	entry->history.attempts = 0;
 	ksq_offer(queue, entry, 0);
-}
-
-/* Returns whether it has run every timer that is due. */
-noinline bool ksq_run_timers(struct kshelf_queue *queue, int work_to_keep)
-{
-	struct rb_node *first;
-
-	lockdep_assert_held(&queue->object.lock);
-	while ((first = rb_first_cached(&queue->timers))) {
-		struct ksq_entry *entry = timer_entry(first);
-
-		if (!kshelf_passed(entry->due, &queue->now))
-			break;
-		if (queue->work_left <= work_to_keep)
-			return false;
-		queue->work_left--;
-
-		if (entry->state == KSHELF_RESERVED) {
-			ksq_return(queue, entry, 0);
-		} else {
-			/* A delay has ended, or else the TTL has. */
-			ksq_leave(queue, entry);
-			ksq_offer(queue, entry, 0);
-		}
-	}
-	return true;
 }

@@ -1,117 +1,141 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Tenants' records and quotas. */
-#include <linux/slab.h>
-
+/* Tenants and their quotas. */
 #include "internal.h"
 
 #define QUOTA_FIELDS	(KSHELF_QUOTA_ENTRIES | KSHELF_QUOTA_BYTES | KSHELF_QUOTA_BEST_PRIORITY)
-#define RECORD_BYTES	roundup_pow_of_two(sizeof(struct ksq_tenant))
-/* Looked at for each new record past KSHELF_TENANTS_KEPT, so idle ones cannot pile up. */
-#define SWEEP_RECORDS	4
+/* What each tenant past KSHELF_TENANTS_KEPT adds to the queue's bytes. */
+#define TENANT_COST	sizeof(struct ksq_tenant)
 
 static struct ksq_tenant *tenant_of(const struct rb_node *node)
 {
-	return rb_entry(node, struct ksq_tenant, node);
+	return rb_entry_safe(node, struct ksq_tenant, node);
 }
 
-static bool tenant_before(struct rb_node *a, const struct rb_node *b)
+static bool tenant_less(struct rb_node *a, const struct rb_node *b)
 {
 	return tenant_of(a)->id < tenant_of(b)->id;
 }
 
-static struct ksq_tenant *ceiling(struct kshelf_queue *queue, u64 id)
+static bool tenant_below(const struct rb_node *node, const void *id)
 {
-	struct rb_node *node = queue->tenants.rb_node;
-	struct ksq_tenant *found = NULL;
-
-	while (node) {
-		if (tenant_of(node)->id < id) {
-			node = node->rb_right;
-		} else {
-			found = tenant_of(node);
-			node = node->rb_left;
-		}
-	}
-	return found;
+	return tenant_of(node)->id < *(const u64 *)id;
 }
 
+static noinline struct ksq_tenant *tenant_ceiling(struct kshelf_queue *queue, u64 id)
+{
+	return tenant_of(ksq_tree_ceiling(&queue->tenants, &id, tenant_below));
+}
+
+/* The tenant may move or go once the lock is dropped. */
 struct ksq_tenant *ksq_tenant_find(struct kshelf_queue *queue, u32 id)
 {
-	struct ksq_tenant *tenant = ceiling(queue, id);
+	struct ksq_tenant *tenant = queue->recent_tenant;
 
+	if (likely(tenant && tenant->id == id))
+		return tenant;
+	tenant = tenant_ceiling(queue, id);
 	if (!tenant || tenant->id != id)
 		return NULL;
 	queue->recent_tenant = tenant;
 	return tenant;
 }
 
-static void free_record(struct kshelf_queue *queue, struct ksq_tenant *tenant)
+/* The same, with a blank one for a tenant that the queue does not know. */
+const struct ksq_tenant *ksq_tenant_peek(struct kshelf_queue *queue, u32 id)
 {
-	kfree(tenant);
-	kshelf_meter_uncharge(&queue->object.meter, RECORD_BYTES);
+	static const struct ksq_tenant newcomer;
+
+	return ksq_tenant_find(queue, id) ?: &newcomer;
 }
 
-static void forget(struct kshelf_queue *queue, struct ksq_tenant *tenant)
+static struct ksq_tenant *link_tenant(struct kshelf_queue *queue, struct ksq_tenant *tenant, u32 id)
 {
-	rb_erase(&tenant->node, &queue->tenants);
-	queue->tenant_count--;
-	queue->recent_tenant = NULL;
-	free_record(queue, tenant);
+	*tenant = (struct ksq_tenant){ .blob = tenant->blob, .id = id };
+	kshelf_blob_own(&tenant->blob);
+	ksq_tree_add(&queue->tenants, &tenant->node, tenant_less);
+	if (++queue->tenant_count > KSHELF_TENANTS_KEPT)
+		queue->bytes += TENANT_COST;
+	return tenant;
 }
 
-static void sweep(struct kshelf_queue *queue)
+static noinline struct ksq_tenant *add_tenant(struct kshelf_queue *queue,
+					      const struct ksq_call *call, u32 id, u32 *limit)
 {
-	int i;
+	struct ksq_tenant *fresh, *tenant;
+	u32 met;
+	int ret;
 
-	for (i = 0; i < SWEEP_RECORDS && queue->tenant_count >= KSHELF_TENANTS_KEPT; i++) {
-		struct ksq_tenant *tenant = ceiling(queue, queue->tenant_sweep);
+	if (!queue->tenant_count)
+		return link_tenant(queue, &queue->first_tenant, id);
 
-		queue->tenant_sweep = tenant ? tenant->id + 1 : 0;
-		if (tenant && !tenant->entries && !tenant->refs && !tenant->quota.fields)
-			forget(queue, tenant);
+	fresh = ksq_alloc_slow(queue, call, KSQ_TENANT, sizeof(*fresh), 0, &met);
+	ret = ksq_sync_change(queue, call->now, call->gfp);
+	tenant = ret ? ERR_PTR(ret) : ksq_tenant_find(queue, id);
+	if (tenant) {
+		ksq_put(queue, fresh, KSHELF_PIN);
+		return tenant;
 	}
+	if (fresh)
+		return link_tenant(queue, fresh, id);
+	*limit = met;
+	return ERR_PTR(kshelf_limit_error(met));
 }
 
 /*
- * Drops the lock to allocate, and returns with it held and the queue in sync.
- * Returns the record, which lasts until the lock is dropped, or an ERR_PTR().
+ * After ksq_sync_change(), which it does again if it drops the lock. Returns an ERR_PTR(),
+ * or a tenant that the caller must give an entry or pass to ksq_tenant_put().
  */
-noinline struct ksq_tenant *ksq_tenant_add(struct kshelf_queue *queue, u32 id, u64 now, gfp_t gfp,
-					   u32 *limit)
-	__must_hold(&queue->object.lock)
+struct ksq_tenant *ksq_tenant_get(struct kshelf_queue *queue, const struct ksq_call *call, u32 id,
+				  u32 *limit)
 {
-	struct ksq_tenant *fresh, *tenant;
-	int ret;
-
-	ksq_unlock(queue);
-	fresh = kshelf_meter_zalloc(&queue->object.meter, RECORD_BYTES, gfp, limit);
-	ksq_lock(queue, now);
-	ret = ksq_sync(queue, now, gfp);
-	if (IS_ERR(fresh))
-		return fresh;
-
-	tenant = ret ? ERR_PTR(ret) : ksq_tenant_find(queue, id);
-	if (tenant) {
-		free_record(queue, fresh);
-		return tenant;
-	}
-	sweep(queue);
-	fresh->id = id;
-	rb_add(&fresh->node, &queue->tenants, tenant_before);
-	queue->tenant_count++;
-	return fresh;
+	return ksq_tenant_find(queue, id) ?: add_tenant(queue, call, id, limit);
 }
 
-/* For a queue that nobody can reach any more; without the lock. */
-void ksq_tenants_free(struct kshelf_queue *queue)
+noinline void ksq_tenant_forget(struct kshelf_queue *queue, struct ksq_tenant *tenant)
 {
-	struct ksq_tenant *tenant, *next;
+	ksq_tree_erase(&queue->tenants, &tenant->node);
+	queue->recent_tenant = NULL;
+	if (queue->tenant_count-- > KSHELF_TENANTS_KEPT)
+		queue->bytes -= TENANT_COST;
+	if (tenant != &queue->first_tenant)
+		ksq_put(queue, tenant, KSHELF_OWNED);
+}
 
-	rbtree_postorder_for_each_entry_safe(tenant, next, &queue->tenants, node) {
-		WARN_ON_ONCE(tenant->refs || tenant->entries || tenant->bytes);
-		free_record(queue, tenant);
-		cond_resched();
-	}
+void ksq_tenant_put(struct kshelf_queue *queue, struct ksq_tenant *tenant)
+{
+	if (unlikely(queue->tenant_count > KSHELF_TENANTS_KEPT) && !tenant->entries &&
+	    !tenant->dead && !tenant->quota.fields)
+		ksq_tenant_forget(queue, tenant);
+}
+
+static const struct kshelf_quota *quota_for(const struct kshelf_queue *queue,
+					    const struct ksq_tenant *tenant, u32 field)
+{
+	if (likely(!(tenant->quota.fields | queue->default_quota.fields)))
+		return NULL;
+	if (tenant->quota.fields & field)
+		return &tenant->quota;
+	return queue->default_quota.fields & field ? &queue->default_quota : NULL;
+}
+
+bool ksq_priority_allowed(const struct kshelf_queue *queue, const struct ksq_client *client,
+			  const struct ksq_tenant *tenant, s64 priority)
+{
+	const struct kshelf_quota *quota = quota_for(queue, tenant, KSHELF_QUOTA_BEST_PRIORITY);
+
+	return quota ? priority >= quota->best_priority : priority >= 0 || client->any_priority;
+}
+
+/* Which quota, if any, that many more entries and bytes would break. */
+u32 ksq_quota_broken(const struct kshelf_queue *queue, const struct ksq_tenant *tenant,
+		     u64 entries, u64 bytes)
+{
+	const struct kshelf_quota *quota = quota_for(queue, tenant, KSHELF_QUOTA_ENTRIES);
+
+	if (quota && entries && tenant->entries + entries > quota->entries)
+		return KSHELF_LIMIT_QUOTA_ENTRIES;
+	quota = quota_for(queue, tenant, KSHELF_QUOTA_BYTES);
+	return quota && tenant->bytes + bytes > quota->bytes ? KSHELF_LIMIT_QUOTA_BYTES : 0;
 }
 
 static void change_quota(struct kshelf_quota *quota, const struct kshelf_set_quota *change)
@@ -130,21 +154,21 @@ static void change_quota(struct kshelf_quota *quota, const struct kshelf_set_quo
 	*quota = result;
 }
 
-static struct kshelf_quota *quota_to_change(struct kshelf_queue *queue,
-					    struct kshelf_set_quota *change, u64 now, gfp_t gfp)
+static int change_tenant_quota(struct kshelf_queue *queue, const struct ksq_call *call,
+			       struct kshelf_set_quota *change)
 {
-	struct ksq_tenant *tenant;
+	struct ksq_tenant *tenant = ksq_tenant_get(queue, call, change->tenant, &change->limit);
 
-	if (change->flags & KSHELF_QUOTA_DEFAULT)
-		return &queue->default_quota;
-	tenant = ksq_tenant_find(queue, change->tenant) ?:
-		 ksq_tenant_add(queue, change->tenant, now, gfp, &change->limit);
-	return IS_ERR(tenant) ? ERR_CAST(tenant) : &tenant->quota;
+	if (IS_ERR(tenant))
+		return PTR_ERR(tenant);
+	change_quota(&tenant->quota, change);
+	ksq_tenant_put(queue, tenant);
+	return 0;
 }
 
 int ksq_set_quota(struct kshelf_queue *queue, struct kshelf_set_quota *change, u64 now, gfp_t gfp)
 {
-	struct kshelf_quota *quota;
+	const struct ksq_call call = { .now = now, .gfp = gfp };
 	int ret;
 
 	if (change->flags & ~KSHELF_QUOTA_DEFAULT || change->pad || change->quota.pad ||
@@ -153,14 +177,15 @@ int ksq_set_quota(struct kshelf_queue *queue, struct kshelf_set_quota *change, u
 	change->limit = 0;
 
 	ksq_lock(queue, now);
-	ret = ksq_sync(queue, now, gfp);
-	quota = ret ? ERR_PTR(ret) : quota_to_change(queue, change, now, gfp);
-	if (!IS_ERR(quota)) {
-		change_quota(quota, change);
-		ksq_room_changed(queue);
-	}
+	ret = ksq_sync_change(queue, now, gfp);
+	if (!ret && change->flags & KSHELF_QUOTA_DEFAULT)
+		change_quota(&queue->default_quota, change);
+	else if (!ret)
+		ret = change_tenant_quota(queue, &call, change);
+	if (!ret)
+		ksq_quotas_changed(queue, now);
 	ksq_unlock(queue);
-	return PTR_ERR_OR_ZERO(quota);
+	return ret;
 }
 
 /* Describes the first tenant from *@cursor on and moves past it, or returns -ENOENT. */
@@ -172,7 +197,7 @@ int ksq_tenant_next(struct kshelf_queue *queue, u64 *cursor, u64 now,
 
 	ksq_lock(queue, now);
 	ret = ksq_sync(queue, now, GFP_KERNEL);
-	tenant = ret ? NULL : ceiling(queue, *cursor);
+	tenant = ret ? NULL : tenant_ceiling(queue, *cursor);
 	if (tenant) {
 		*item = (struct kshelf_tenant_item){
 			.tenant = tenant->id,
@@ -181,6 +206,7 @@ int ksq_tenant_next(struct kshelf_queue *queue, u64 *cursor, u64 now,
 			.refused_full = tenant->refused_full,
 			.refused_quota = tenant->refused_quota,
 			.quota = tenant->quota,
+			.refused_memory = tenant->refused_memory,
 		};
 		*cursor = tenant->id + 1ULL;
 	}

@@ -1,139 +1,292 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Operations on one entry, by id. */
+/* Operations that change one entry, by its id. Each returns the op's error, or KSHELF_FROZEN. */
 #include "internal.h"
 
-static bool is_held(const struct ksq_entry *entry)
+/* A full queue's jobs fail too, so reasons may take its bytes this far past max_bytes. */
+#define REASON_SLACK	SZ_128K
+
+/* Finds the entry whose last delivery the op names, whatever its state is now. */
+static struct ksq_entry *find_delivered(struct kshelf_queue *queue, const struct ksq_call *call,
+					const struct kshelf_queue_op *op)
 {
-	return entry->state == KSHELF_RESERVED || entry->state == KSQ_TAKEN;
+	int ret = ksq_sync_change(queue, call->now, call->gfp);
+	struct ksq_entry *entry;
+
+	if (ret)
+		return ERR_PTR(ret);
+	entry = ksq_index_find(&queue->by_id, op->id);
+	return entry && op->token && ksq_history(entry).token == op->token ? entry : ERR_PTR(-ESTALE);
 }
 
-static void release(struct kshelf_queue *queue, struct ksq_entry *entry,
-		    const struct kshelf_queue_op *op, struct kshelf_queue_reply *reply)
+static struct ksq_entry *find_reserved(struct kshelf_queue *queue, const struct ksq_call *call,
+				       const struct kshelf_queue_op *op)
 {
-	entry->token = 0;
-	entry->status = op->status;
-	if (op->flags & KSHELF_RELEASE_UNTRIED) {
-		entry->attempts--;
+	struct ksq_entry *entry = find_delivered(queue, call, op);
+
+	return IS_ERR(entry) || entry->state == KSHELF_RESERVED ? entry : ERR_PTR(-ESTALE);
+}
+
+static bool has_note(const struct kshelf_queue_op *op)
+{
+	return op->flags & KSHELF_WITH_NOTE && op->len;
+}
+
+/* Neither an ack nor a release fails for want of memory. A note without its @text is lost. */
+static struct ksq_note *make_note(struct kshelf_queue *queue, const struct ksq_call *call,
+				  const struct kshelf_queue_op *op, const void *text, u64 room)
+{
+	u32 limit;
+
+	if (likely(!has_note(op)) || !text || op->len + KSQ_NOTE_OVERHEAD > room)
+		return NULL;
+	return ksq_note_copy(queue, call, text, op->len, &limit);
+}
+
+/* Takes the pin of @note, which may be NULL. */
+static void attach_note(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
+			struct ksq_entry *entry, struct ksq_note *note, u64 room,
+			struct kshelf_queue_reply *reply)
+{
+	if (ksq_note_cost(note) > room) {
+		ksq_put(queue, note, KSHELF_PIN);
+		note = NULL;
+	}
+	ksq_set_note(queue, entry, note);
+	entry->flags &= ~KSHELF_REPLY_NOTE_LOST;
+	if (has_note(op) && !note) {
+		entry->flags |= KSHELF_REPLY_NOTE_LOST;
+		reply->flags |= KSHELF_REPLY_NOTE_LOST;
+	}
+}
+
+/* Returns @record, which has no bytes, in place of a dismissed entry. */
+static struct ksq_entry *drop_value(struct kshelf_queue *queue, struct ksq_entry *entry,
+				    struct ksq_entry *record)
+{
+	kshelf_blob_own(&record->blob);
+	record->id = entry->id;
+	record->pushed_at = entry->pushed_at;
+	record->priority = entry->priority;
+	record->place = entry->place;
+	record->tenant = entry->tenant;
+	record->failure = entry->failure;
+	record->history.attempts = entry->history.attempts;
+	record->history.status = entry->history.status;
+	ksq_entry_free(queue, entry);
+	return record;
+}
+
+/* With no memory for a @record, the entry stands in for it, and nothing shows its value. */
+static void end_done(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
+		     struct ksq_entry *entry, struct ksq_entry *record, struct ksq_note *result,
+		     struct kshelf_queue_reply *reply)
+{
+	u64 room;
+
+	ksq_leave(queue, entry);
+	ksq_dismiss(queue, entry);
+	ksq_watches_due(queue, entry->id);
+	queue->in_state[KSHELF_DONE]++;
+	reply->flags |= KSHELF_REPLY_ACKED;
+
+	if (record)
+		entry = drop_value(queue, entry, record);
+	room = ksq_record_room(queue);
+	attach_note(queue, op, entry, result, room - min_t(u64, room, ksq_cost(entry)), reply);
+	ksq_record_add(queue, entry, KSHELF_DONE, room ? kshelf_now(&queue->now) : 0);
+}
+
+int ksq_ack(struct kshelf_queue *queue, const struct ksq_call *call,
+	    const struct kshelf_queue_op *op, const void *result, struct kshelf_queue_reply *reply)
+{
+	struct ksq_entry *entry, *record = NULL;
+	struct ksq_note *note = NULL;
+	u32 limit;
+
+	ksq_lock(queue, call->now);
+	if (queue->object.config.keep_ns) {
+		note = make_note(queue, call, op, result, queue->object.config.max_bytes);
+		record = ksq_entry_alloc(queue, call, 0, 0, &limit);
+	}
+	entry = find_delivered(queue, call, op);
+	if (IS_ERR(entry)) {
+		ksq_put(queue, note, KSHELF_PIN);
+		ksq_put(queue, record, KSHELF_PIN);
+	} else {
+		end_done(queue, op, entry, record, note, reply);
+		if (note && !ksq_records_trim(queue))
+			kshelf_alarm_ring(&queue->object.alarm);
+	}
+	ksq_unlock(queue);
+	return PTR_ERR_OR_ZERO(entry);
+}
+
+static void set_reason(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
+		       struct ksq_entry *entry, struct ksq_note *reason,
+		       struct kshelf_queue_reply *reply)
+{
+	u64 max_bytes = queue->object.config.max_bytes, excess;
+
+	queue->bytes -= ksq_note_cost(entry->history.note);
+	excess = queue->bytes - min(queue->bytes, max_bytes);
+	attach_note(queue, op, entry, reason, REASON_SLACK - min_t(u64, excess, REASON_SLACK), reply);
+	queue->bytes += ksq_note_cost(entry->history.note);
+}
+
+static void release(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
+		    struct ksq_entry *entry, struct ksq_note *reason,
+		    struct kshelf_queue_reply *reply)
+{
+	bool fatal = op->flags & KSHELF_RELEASE_FATAL, untried = op->flags & KSHELF_RELEASE_UNTRIED;
+
+	entry->history.token = 0;
+	entry->history.status = op->status;
+	entry->history.attempts -= untried;
+	set_reason(queue, op, entry, reason, reply);
+	if (untried && !fatal) {
 		ksq_leave(queue, entry);
 		ksq_offer(queue, entry, op->delay_ns);
-	} else if (ksq_return(queue, entry, op->delay_ns)) {
+	} else if (ksq_fail(queue, entry, KSHELF_RELEASED, op->delay_ns, fatal)) {
 		reply->flags |= KSHELF_REPLY_DIED;
 	}
 }
 
-static void extend(struct kshelf_queue *queue, struct ksq_entry *entry, u64 lease)
+int ksq_release(struct kshelf_queue *queue, const struct ksq_call *call,
+		const struct kshelf_queue_op *op, const void *reason,
+		struct kshelf_queue_reply *reply)
 {
-	/* It stays with the handle that reserved it, whichever one extends it. */
-	struct list_head *place = entry->link.prev;
+	struct ksq_entry *entry;
+	struct ksq_note *note;
 
-	ksq_leave(queue, entry);
-	list_add(&entry->link, place);
-	ksq_enter(queue, entry, KSHELF_RESERVED, kshelf_deadline(lease, &queue->now));
+	ksq_lock(queue, call->now);
+	note = make_note(queue, call, op, reason, REASON_SLACK);
+	entry = find_reserved(queue, call, op);
+	if (IS_ERR(entry))
+		ksq_put(queue, note, KSHELF_PIN);
+	else
+		release(queue, op, entry, note, reply);
+	ksq_unlock(queue);
+	return PTR_ERR_OR_ZERO(entry);
 }
 
-static int update_delivery(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
-			   struct kshelf_queue_reply *reply)
+/* The entry stays with the handle and the process that reserved it, whoever extends it. */
+int ksq_extend(struct kshelf_queue *queue, const struct ksq_call *call,
+	       const struct kshelf_queue_op *op)
 {
-	struct ksq_entry *entry = ksq_index_find_promoted(queue, op->id);
+	struct ksq_entry *entry;
 
-	if (!entry || !op->token || entry->token != op->token || entry->state == KSQ_TAKEN)
-		return -ESTALE;
-
-	if (op->code == KSHELF_QUEUE_ACK || op->code == KSHELF_QUEUE_ACK_RESERVE) {
-		queue->counts.acked++;
-		ksq_leave(queue, entry);
-		ksq_drop(queue, entry);
-		reply->flags |= KSHELF_REPLY_ACKED;
-	} else if (entry->state != KSHELF_RESERVED) {
-		return -ESTALE;
-	} else if (op->code == KSHELF_QUEUE_RELEASE) {
-		release(queue, entry, op, reply);
-	} else {
-		extend(queue, entry, op->lease_ns);
+	ksq_lock(queue, call->now);
+	entry = find_reserved(queue, call, op);
+	if (!IS_ERR(entry)) {
+		ksq_tree_erase(&queue->leases, &entry->timer_node);
+		ksq_lease_start(queue, entry, op->lease_ns);
 	}
-	return 0;
+	ksq_unlock(queue);
+	return PTR_ERR_OR_ZERO(entry);
 }
 
-static void reprioritize(struct kshelf_queue *queue, struct ksq_entry *entry, s64 priority)
+static struct ksq_entry *find_entry(struct kshelf_queue *queue, const struct ksq_call *call, u64 id)
 {
-	bool ordered = entry->state != KSHELF_DEAD;
+	int ret = ksq_sync_change(queue, call->now, call->gfp);
 
-	if (priority == entry->priority)
-		return;
-	if (ordered)
-		ksq_order_remove(&queue->order, entry);
-	entry->priority = priority;
-	entry->sequence = ++queue->last_sequence;
-	if (ordered)
-		ksq_order_insert(&queue->order, entry);
-	queue->pushers_stale = true;
+	return ret ? ERR_PTR(ret) : ksq_index_find(&queue->by_id, id) ?: ERR_PTR(-ENOENT);
 }
 
-static int update_entry(struct kshelf_queue *queue, const struct ksq_client *client,
-			const struct kshelf_queue_op *op)
+/* Finds an entry that the caller may change and no consumer has. */
+static struct ksq_entry *find_own(struct kshelf_queue *queue, const struct ksq_call *call, u64 id)
 {
-	struct ksq_entry *entry = ksq_index_ceiling(queue, op->id);
+	struct ksq_entry *entry = find_entry(queue, call, id);
 
 	if (IS_ERR(entry))
-		return PTR_ERR(entry);
-	if (!entry || entry->id != op->id)
-		return -ENOENT;
+		return entry;
+	if (!call->client->any_tenant && entry->tenant != call->client->tenant)
+		return ERR_PTR(-EACCES);
+	return ksq_public_state(entry) == KSHELF_RESERVED ? ERR_PTR(-EBUSY) : entry;
+}
 
-	if (op->code == KSHELF_QUEUE_RETRY) {
-		if (entry->state != KSHELF_DEAD)
-			return -ENOENT;
-		ksq_retry(queue, entry);
-		return 0;
-	}
+int ksq_cancel(struct kshelf_queue *queue, const struct ksq_call *call,
+	       const struct kshelf_queue_op *op)
+{
+	struct ksq_entry *entry;
 
-	if (!client->any_tenant && entry->tenant->id != client->tenant)
-		return -EACCES;
-	if (is_held(entry))
-		return -EBUSY;
-	if (op->code == KSHELF_QUEUE_CANCEL) {
-		queue->counts.cancelled++;
+	ksq_lock(queue, call->now);
+	entry = find_own(queue, call, op->id);
+	if (!IS_ERR(entry)) {
 		ksq_leave(queue, entry);
-		ksq_drop(queue, entry);
-		return 0;
+		ksq_end(queue, entry, KSHELF_CANCELLED);
 	}
-	if (!ksq_priority_allowed(queue, client, entry->tenant, op->priority))
+	ksq_unlock(queue);
+	return PTR_ERR_OR_ZERO(entry);
+}
+
+static int reprioritize(struct kshelf_queue *queue, const struct ksq_client *client,
+			struct ksq_entry *entry, s64 priority)
+{
+	bool in_order = entry->state != KSHELF_DEAD;
+
+	if (!ksq_priority_allowed(queue, client, ksq_tenant_find(queue, entry->tenant), priority))
 		return -EPERM;
-	reprioritize(queue, entry, op->priority);
+	if (priority == entry->priority)
+		return 0;
+	if (in_order)
+		ksq_order_remove(queue, entry);
+	entry->priority = priority;
+	ksq_place_last(queue, entry, entry->state);
+	if (in_order)
+		ksq_order_insert(queue, entry);
+	queue->pushers_stale = true;
 	return 0;
 }
 
-/* Sleeps. Returns the op's error. */
-int ksq_update(struct kshelf_queue *queue, const struct ksq_call *call,
-	       const struct kshelf_queue_op *op, struct kshelf_queue_reply *reply)
+int ksq_reprioritize(struct kshelf_queue *queue, const struct ksq_call *call,
+		     const struct kshelf_queue_op *op)
 {
-	bool by_token = op->code <= KSHELF_QUEUE_EXTEND;
+	struct ksq_entry *entry;
 	int ret;
 
 	ksq_lock(queue, call->now);
-	for (;;) {
-		ret = ksq_sync(queue, call->now, GFP_KERNEL) ?:
-		      by_token ? update_delivery(queue, op, reply) :
-				 update_entry(queue, call->client, op);
-		if (ret != -EAGAIN)
-			break;
-		ksq_yield(queue, call->now);
-	}
+	entry = find_own(queue, call, op->id);
+	ret = PTR_ERR_OR_ZERO(entry) ?: reprioritize(queue, call->client, entry, op->priority);
 	ksq_unlock(queue);
 	return ret;
 }
 
-/* Sleeps. Takes back all that a client has reserved, once it can make no more calls. */
-void ksq_client_close(struct kshelf_queue *queue, struct ksq_client *client, u64 now)
+int ksq_retry(struct kshelf_queue *queue, const struct ksq_call *call,
+	      const struct kshelf_queue_op *op)
 {
-	ksq_lock(queue, now);
-	while (!list_empty(&client->reserved)) {
-		struct ksq_entry *entry = list_first_entry(&client->reserved, struct ksq_entry,
-							   link);
+	struct ksq_entry *entry;
+	int ret;
 
-		if (queue->work_left-- <= KSQ_MAX_RUN)
-			ksq_yield(queue, now);
+	ksq_lock(queue, call->now);
+	entry = find_entry(queue, call, op->id);
+	ret = PTR_ERR_OR_ZERO(entry) ?: entry->state == KSHELF_DEAD ? 0 : -ENOENT;
+	if (!ret)
+		ksq_revive(queue, entry);
+	ksq_unlock(queue);
+	return ret;
+}
+
+/* Takes back what the process @holder has reserved through a client, or with NULL all of it. */
+void ksq_client_close(struct kshelf_queue *queue, struct ksq_client *client, struct pid *holder,
+		      u64 now)
+{
+	LIST_HEAD(unseen);
+
+	/* Another process that is dying would miss what is on this list meanwhile. */
+	mutex_lock(&client->closing);
+	ksq_lock(queue, now);
+	list_splice_init(&client->reserved, &unseen);
+	while (!list_empty(&unseen)) {
+		struct ksq_entry *entry = list_first_entry(&unseen, struct ksq_entry, link);
+
+		if (!holder || entry->holder == holder)
+			ksq_fail(queue, entry, KSHELF_WORKER_DIED, 0, false);
 		else
-			ksq_return(queue, entry, 0);
+			list_move_tail(&entry->link, &client->reserved);
+		ksq_spend(queue, 1);
+		if (ksq_work_spent(queue))
+			ksq_relock(queue, now, GFP_KERNEL);
 	}
 	ksq_unlock(queue);
+	mutex_unlock(&client->closing);
 }

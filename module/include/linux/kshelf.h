@@ -9,7 +9,8 @@
  * take the object's own lock with spin_lock_bh(), and need none from the caller.
  * Each takes a gfp_t, which also says whether it may sleep. A call that may not
  * sleep stores at most KSHELF_MAX_ATOMIC_VALUE bytes, and fails with -EBUSY when
- * a right answer would take more than a bounded amount of catching up.
+ * a right answer would take more than a bounded amount of catching up, or when it
+ * would change an object that a dump has frozen. One that may sleep waits instead.
  */
 #ifndef _LINUX_KSHELF_H
 #define _LINUX_KSHELF_H
@@ -81,18 +82,45 @@ int kshelf_queue_push(struct kshelf_queue *queue, s64 priority, const void *valu
 		      u64 *id, gfp_t gfp);
 
 /**
- * kshelf_queue_push_ex() - add an entry with a delay, a TTL or a tenant
+ * struct kshelf_push - a push and its result. What is left zero is not used
+ * @value: the bytes to copy
+ * @len: of @value
+ * @key: as for KSHELF_PUSH_KEY; it may be the value
+ * @key_len: of @key
+ * @priority: lower leaves first, and equals in the order pushed
+ * @delay_ns: until the entry is ready
+ * @ttl_ns: until it expires
+ * @tenant: whose entry it is
+ * @limit: output, the enum kshelf_limit that a refusal met
+ * @id: output, of the entry
+ * @victim_id: output, of the worst entry that it displaced, or 0
+ * @merged: output, whether it went into an entry that had its key
+ */
+struct kshelf_push {
+	const void *value;
+	size_t len;
+	const void *key;
+	size_t key_len;
+	s64 priority;
+	u64 delay_ns;
+	u64 ttl_ns;
+	u32 tenant;
+	u32 limit;
+	u64 id;
+	u64 victim_id;
+	bool merged;
+};
+
+/**
+ * kshelf_queue_push_ex() - add an entry with a key, a delay, a TTL or a tenant
  * @queue: the queue
- * @op: a KSHELF_QUEUE_PUSH without KSHELF_PUSH_TAKE_VICTIM; its value is unused
- * @value: the @op->len bytes to copy
- * @reply: receives the id, the victim, and the limit that a refusal met
+ * @push: what to push, and the result
  * @gfp: how to allocate
  *
  * Context: Task or softirq context. Sleeps if @gfp allows it.
  * Return: 0, or a negative errno.
  */
-int kshelf_queue_push_ex(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
-			 const void *value, struct kshelf_queue_reply *reply, gfp_t gfp);
+int kshelf_queue_push_ex(struct kshelf_queue *queue, struct kshelf_push *push, gfp_t gfp);
 
 /**
  * kshelf_queue_pop() - remove the best ready entry

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Asking what has become of an entry, and waiting for that.
+ *
+ * Watches of one id form a ring, of which one is in the tree. An entry's end thus
+ * costs the same however many watch it, and they are woken as the work allows.
+ */
+#include "internal.h"
+
+static struct ksq_watch *watch_of(const struct rb_node *node)
+{
+	return rb_entry(node, struct ksq_watch, node);
+}
+
+static int watch_compare_id(const void *key, const struct rb_node *node)
+{
+	u64 id = *(const u64 *)key;
+
+	return id < watch_of(node)->id ? -1 : id > watch_of(node)->id;
+}
+
+static int watch_compare(struct rb_node *a, const struct rb_node *b)
+{
+	return watch_compare_id(&watch_of(a)->id, b);
+}
+
+static void add_watch(struct kshelf_queue *queue, struct ksq_watch *watch)
+{
+	struct rb_node *other;
+
+	RB_CLEAR_NODE(&watch->node);
+	other = rb_find_add(&watch->node, &queue->watches, watch_compare);
+	INIT_LIST_HEAD(&watch->waiter.link);
+	if (other)
+		list_add_tail(&watch->waiter.link, &watch_of(other)->waiter.link);
+	watch->waiter.task = current;
+	watch->waiter.woken = false;
+	queue->waiters++;
+}
+
+static void remove_watch(struct kshelf_queue *queue, struct ksq_watch *watch)
+{
+	if (watch->waiter.woken)
+		return;
+	if (list_empty(&watch->waiter.link))
+		rb_erase(&watch->node, &queue->watches);
+	else if (!RB_EMPTY_NODE(&watch->node))
+		rb_replace_node(&watch->node, &list_next_entry(watch, waiter.link)->node,
+				&queue->watches);
+	list_del(&watch->waiter.link);
+	queue->waiters--;
+}
+
+static noinline void ring_due(struct kshelf_queue *queue, struct rb_node *node)
+{
+	struct list_head *ring = &watch_of(node)->waiter.link;
+	LIST_HEAD(all);
+
+	rb_erase(node, &queue->watches);
+	RB_CLEAR_NODE(node);
+	list_add_tail(&all, ring);
+	list_splice_tail(&all, &queue->due_watches);
+}
+
+void ksq_watches_due(struct kshelf_queue *queue, u64 id)
+{
+	struct rb_node *node = rb_find(&id, &queue->watches, watch_compare_id);
+
+	if (unlikely(node))
+		ring_due(queue, node);
+}
+
+static void wake_watch(struct kshelf_queue *queue, struct ksq_watch *watch)
+{
+	queue->waiters--;
+	if (!watch->pollers) {
+		kshelf_waiter_wake(&watch->waiter);
+		return;
+	}
+	list_del(&watch->waiter.link);
+	WRITE_ONCE(watch->waiter.woken, true);
+	wake_up_poll(watch->pollers, KSQ_READABLE);
+}
+
+/* Returns false if the work ran out first. A removal ends every entry, and so every watch. */
+bool ksq_serve_watches(struct kshelf_queue *queue)
+{
+	if (ksq_idle(queue))
+		ksq_watches_due(queue, 0);
+	while (!list_empty(&queue->due_watches)) {
+		if (ksq_work_spent(queue))
+			return false;
+		ksq_spend(queue, 1);
+		wake_watch(queue, list_first_entry(&queue->due_watches, struct ksq_watch,
+						   waiter.link));
+	}
+	return true;
+}
+
+/* Returns the entry or record, NULL for an idle queue, or an ERR_PTR(): -EAGAIN to wait. */
+static struct ksq_entry *look_up(struct kshelf_queue *queue, const struct ksq_client *client, u64 id,
+				 bool awaits, u64 now)
+{
+	struct ksq_entry *entry;
+	int ret = ksq_sync(queue, now, GFP_KERNEL);
+
+	if (ret)
+		return ERR_PTR(ret);
+	if (awaits && !id)
+		return ksq_idle(queue) ? NULL : ERR_PTR(-EAGAIN);
+
+	entry = ksq_index_find(&queue->by_id, id) ?: ksq_index_find(&queue->records_by_id, id);
+	if (!entry)
+		return ERR_PTR(-ENOENT);
+	if (!client->reads && !client->any_tenant && entry->tenant != client->tenant)
+		return ERR_PTR(-EACCES);
+	return awaits && ksq_public_state(entry) < KSHELF_DEAD ? ERR_PTR(-EAGAIN) : entry;
+}
+
+/* After look_up() has said to wait. Drops the lock and sleeps. */
+static struct ksq_entry *await(struct kshelf_queue *queue, struct ksq_call *call, u64 id)
+{
+	u64 now = KSHELF_CLOCK, deadline = kshelf_deadline(call->wait_ns, &now);
+	struct ksq_watch watch = { .id = id };
+	struct ksq_entry *entry;
+
+	do {
+		int ret;
+
+		add_watch(queue, &watch);
+		ret = ksq_sleep(queue, &watch.waiter, call->now, deadline);
+		remove_watch(queue, &watch);
+		/* The queue has been idle, whatever has been pushed since. */
+		if (watch.waiter.woken && !id && !queue->object.removed)
+			return NULL;
+		entry = ret ? ERR_PTR(ret) : look_up(queue, call->client, id, true, call->now);
+	} while (entry == ERR_PTR(-EAGAIN));
+	call->wait_ns = kshelf_wait_left(deadline);
+	return entry;
+}
+
+static int report(struct ksq_entry *entry, const struct kshelf_queue_op *op, u32 room,
+		  struct kshelf_queue_reply *reply, struct ksq_note **note)
+{
+	struct ksq_history history = ksq_history(entry);
+
+	reply->id = entry->id;
+	reply->priority = entry->priority;
+	reply->tenant = entry->tenant;
+	reply->attempts = history.attempts;
+	reply->flags = entry->flags & KSHELF_REPLY_NOTE_LOST;
+	reply->state = ksq_public_state(entry);
+	reply->failure = entry->failure;
+	reply->status = history.status;
+	if (!history.note)
+		return 0;
+
+	reply->outcome.len = history.note->blob.size;
+	if (op->flags & KSHELF_NO_NOTE)
+		return 0;
+	if (reply->outcome.len > room)
+		return -EMSGSIZE;
+	*note = history.note;
+	kshelf_blob_pin(&history.note->blob);
+	return 0;
+}
+
+/* A status or an await. Returns its error or -ERESTARTSYS, and any note that it wants, pinned. */
+int ksq_status(struct kshelf_queue *queue, struct ksq_call *call, const struct kshelf_queue_op *op,
+	       struct kshelf_queue_reply *reply, struct ksq_note **note)
+{
+	struct ksq_entry *entry;
+	int ret;
+
+	*note = NULL;
+	ksq_lock(queue, call->now);
+	entry = look_up(queue, call->client, op->id, op->code == KSHELF_QUEUE_AWAIT, call->now);
+	if (entry == ERR_PTR(-EAGAIN) && call->wait_ns)
+		entry = await(queue, call, op->id);
+	ret = IS_ERR_OR_NULL(entry) ? PTR_ERR(entry) : report(entry, op, call->room, reply, note);
+	ksq_unlock(queue);
+	return ret;
+}
+
+/* For a watch with an id and pollers. It is marked as woken when an await would return. */
+int ksq_watch_start(struct kshelf_queue *queue, const struct ksq_client *client,
+		    struct ksq_watch *watch, u64 now)
+{
+	int ret;
+
+	ksq_lock(queue, now);
+	ret = PTR_ERR_OR_ZERO(look_up(queue, client, watch->id, true, now));
+	if (ret == -EAGAIN)
+		add_watch(queue, watch);
+	else
+		watch->waiter.woken = true;
+	ksq_unlock(queue);
+	return ret == -EAGAIN || ret == -ENOENT ? 0 : ret;
+}
+
+void ksq_watch_stop(struct kshelf_queue *queue, struct ksq_watch *watch)
+{
+	ksq_lock(queue, KSHELF_CLOCK);
+	remove_watch(queue, watch);
+	kshelf_unlock(&queue->object.lock);
+}
