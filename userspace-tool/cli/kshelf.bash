@@ -17,19 +17,33 @@ _kshelf_names() {
 	done
 }
 
+# _kshelf_list_items ITEM...: each after what the current word has up to its last comma or plus.
+_kshelf_list_items() {
+	printf '%s\n' "${@/#/"${current%"${current##*[,+]}"}"}"
+}
+
 # _kshelf_option_values OPTION GROUP
 _kshelf_option_values() {
+	local columns
 	case $1 in
 	--when-full)
-		[[ $2 == cache ]] || echo replace
+		[[ $2 == cache ]] || printf '%s\n' keep-best replace
 		[[ $2 == queue ]] || echo evict
 		echo reject
 		;;
-	--state) printf '%s\n' ready delayed reserved dead ;;
+	--state)
+		_kshelf_list_items ready delayed reserved dead 'done' expired displaced cancelled flushed
+		echo all
+		;;
+	--file) compgen -f -- "$current" ;;
+	--env) compgen -e ;;
 	--owner | --tenant) compgen -u ;;
 	--group) compgen -g ;;
-	--ttl | --wait) echo forever ;;
-	-o | --output) sed -n '/^Columns:/,/^$/s/^  //p' <<<"$help" | tr ' ' '\n' ;;
+	--ttl | --wait | --keep) echo forever ;;
+	-o | --output)
+		read -r -d '' -a columns < <(sed -n '/^Columns:/,/^$/s/^  //p' <<<"$help")
+		_kshelf_list_items "${columns[@]}"
+		;;
 	esac
 }
 
@@ -69,6 +83,8 @@ _kshelf_candidates() {
 		sed -n '/^Options:/,/^$/s/^ *\(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p' <<<"$help"
 	elif ((operands == 0)) && [[ $command != create && ${help%%$'\n'*} == *NAME* ]]; then
 		_kshelf_names "$group"
+	elif ((operands == 0)) && [[ ${help%%$'\n'*} == *FILE* ]]; then
+		compgen -f -- "$current"
 	fi
 }
 
@@ -79,6 +95,8 @@ _kshelf() {
 	while read -r candidate; do
 		[[ $candidate != "$current"* ]] || COMPREPLY+=("$candidate")
 	done < <(_kshelf_candidates 2>/dev/null)
+	# The shell then quotes the names of files, and ends those of directories with a slash.
+	[[ $3 != --file && $3 != restore ]] || compopt -o filenames 2>/dev/null
 }
 
 complete -F _kshelf kshelf

@@ -66,6 +66,29 @@ test_many_keys_span_batches() {
 	shows 1 kshelf cache list c -n -o key
 }
 
+test_keys_are_deleted_by_prefix() {
+	ok kshelf cache create c
+	printf '{"key":"%s","value":"v"}\n' a/{1..2500} a b/1 >records
+	ok kshelf cache load c --ttl 1h <records
+	refuses 2 'cache flush' kshelf cache delete c --prefix ''
+	refuses 2 'either a KEY or --prefix' kshelf cache delete c a --prefix b
+	prints $'{"deleted":2500}\n' kshelf cache delete c --prefix a/ --json
+	run 1 kshelf cache delete c --prefix a/
+	shows 'a b/1' kshelf cache list c -n -o key
+}
+
+test_persistence_is_turned_on_and_off() {
+	ok kshelf cache create c --persist
+	ok kshelf config c --capacity 5
+	shows true kshelf stat c -n -o persist
+	ok kshelf config c --no-persist
+	shows false kshelf stat c -n -o persist
+	refuses 0 'other settings' kshelf cache create c --persist
+	ok kshelf queue create q
+	refuses 2 'saves every queue' kshelf config q --persist
+	refuses 2 'for queues' kshelf config c --keep 1h
+}
+
 test_a_list_can_be_loaded() {
 	ok kshelf cache create c
 	ok kshelf cache create copy --capacity 2 --when-full reject

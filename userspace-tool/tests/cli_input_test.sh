@@ -72,6 +72,10 @@ test_what_is_not_text_is_named() {
 	stops_at --lines '\xff\xfea\0\n\0' UTF-16
 	stops_at --lines 'a\0b\0' '-z takes'
 	stops_at --lines 'a\rb\r' 'CR alone'
+	stops_at --lines 'a\rb\rc\n' 'CR alone'
+	stops_at --lines '\n\na\rb\r\n' 'line 3: a CR within'
+	stops_at --jsonl '{"value":"a"}\r{"value":"b"}\r\n' 'CR alone'
+	refuses 2 'CR alone' kshelf queue push q --lines < <(yes | tr '\n' '\r')
 	stops_at --jsonl '{"value":"\xe9"}\n' 'not UTF-8'
 	refuses 2 'line 1: the value is too long' kshelf queue push q --lines </dev/zero
 	refuses 2 'Is a directory' kshelf queue push q --lines <.
@@ -90,6 +94,8 @@ test_a_bad_record_stops_the_input() {
 	stops_at --jsonl '{"value":"a","ttl":-1}' 'not a duration'
 	stops_at --jsonl '{"value_base64":"a"}' 'not base64'
 	stops_at --jsonl '{"priority":1}' '"value" is missing'
+	stops_at --jsonl '{"value":"a","delay":5,"ttl":"5s"}' 'no longer than the delay'
+	stops_at --jsonl '{"value":"a","key":"k","unique":true}' 'both "key" and "unique"'
 	stops_at --jsonl '{"value":null}' '"value" is null'
 	stops_at --jsonl '{"value":"a"}{"value":"b"}' 'more after the object'
 	stops_at --jsonl '{"value":"a"} "b' 'more after the object'
@@ -105,8 +111,58 @@ test_a_bad_record_stops_the_input() {
 	refuses 2 'key is empty' kshelf cache load c --ttl 1 <<<'{"key":"","value":"v"}'
 }
 
+# In 32 MiB, where a tree of the elements would not fit.
+push_in_little_memory() {
+	(ulimit -v 32768 && exec kshelf queue push q --jsonl)
+}
+
+test_a_large_array_is_refused_with_its_cause() {
+	ok kshelf queue create q
+	yes '{},' | head -n 600000 | tr -d '\n' >elements
+	refuses 2 'line 1: an array' push_in_little_memory < <(echo -n ' ['; cat elements; echo '1]')
+	refuses 2 'line 1: the value is too long' push_in_little_memory \
+		< <(echo -n '{"value":['; cat elements; echo '1]}')
+	refuses 2 'line 1: an array' kshelf queue push q --jsonl \
+		< <(echo -n '['; cat elements{,,,,} 2>/dev/null)
+}
+
+test_a_hyphen_is_standard_input() {
+	ok kshelf queue create q
+	ok kshelf queue push q - <<<a
+	ok kshelf queue push q --lines - <<<$'b\nc'
+	ok kshelf queue push q -- - <<<unread
+	prints $'a\n\nb\nc\n-\n' kshelf queue pop q --all
+	ok kshelf cache create c
+	ok kshelf cache set c k - --ttl 1h <<<a
+	ok kshelf cache set c --ttl 1h -- - - <<<unread
+	prints $'a\n\n-\n' kshelf cache get c k -
+}
+
+test_bulk_input_leaves_the_best() {
+	ok kshelf queue create q --capacity 777
+	# Each priority below 100,003 but three comes once, and none below 777 is among the three.
+	awk 'BEGIN { for (i = 0; i < 100000; i++)
+		printf "{\"priority\":%d,\"value\":%d}\n", i * 7919 % 100003, i * 7919 % 100003 }' >input
+	run 3 kshelf queue push q --jsonl --quiet <input
+	local counts=$err pushed displaced refused
+	read -r pushed displaced refused < <(kshelf stat q -n -o pushed,displaced,refused_full)
+	assertEquals 100000 $((pushed + refused))
+	assertContains "$counts" "q: $pushed went in, $displaced displaced, $refused refused as worse"
+	ok to output kshelf queue pop q --all
+	ok cmp output <(seq 0 776)
+}
+
+test_a_loss_is_reported_while_the_input_stays_open() {
+	local producer
+	ok kshelf queue create q --capacity 1
+	exec {producer}> >(kshelf queue push q --jsonl --quiet 2>messages)
+	printf '{"value":"%s","priority":%s}\n' a 1 b 0 >&"$producer"
+	eventually grep -qs 'so far 2 went in, 1 displaced, 0 refused' messages
+	exec {producer}>&-
+}
+
 test_a_refusal_names_its_line() {
-	ok kshelf queue create q --capacity 30000
+	ok kshelf queue create q --capacity 30000 --when-full reject
 	seq 100000 >input
 	refuses 3 'line 30001: full' kshelf queue push q --lines --quiet <input
 	said '30000 went in'

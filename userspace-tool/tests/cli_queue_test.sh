@@ -26,11 +26,74 @@ test_a_full_queue_displaces_or_refuses() {
 	ok kshelf queue push q old --priority 5
 	first=${out%$'\n'}
 	refuses 3 'root/q: full: its capacity is 1' kshelf queue push q equal --priority 5
-	ok kshelf queue push q better
+	prints '' kshelf queue push q better --quiet
 	said "displaced entry $first (priority 5, tenant 0)"
 	ok kshelf config q --when-full reject
 	run 3 kshelf queue push q best --priority -1
 	shows '1 2' kshelf stat q -n -o displaced,refused_full
+}
+
+test_bytes_displace_only_if_asked() {
+	ok kshelf queue create q --max-bytes 64K
+	printf '%1000s\n' {1..100} >values
+	refuses 3 'full: its max_bytes is 65536' kshelf queue push q --lines --priority 5 <values
+	printf '%10000s' '' >large
+	refuses 3 --max-bytes kshelf queue push q --stdin <large
+	shows 'keep-best unlimited 0' kshelf stat q -n -o when_full,capacity,displaced
+	ok kshelf config q --when-full replace
+	refuses 0 ' more' kshelf queue push q --stdin --json -o displaced <large
+	printed "{\"displaced\":$(kshelf stat q -n -o displaced)}"$'\n'
+}
+
+test_a_ttl_must_outlast_the_delay() {
+	ok kshelf queue create q
+	refuses 2 'no longer than the delay' kshelf queue push q a --delay 1m --ttl 60
+	refuses 2 'no longer than the delay' kshelf queue push q --jsonl --delay 1m \
+		<<<'{"value":"a","ttl":1}'
+	ok kshelf queue push q a --delay 1m --ttl 61
+}
+
+test_pushes_with_one_key_merge() {
+	ok kshelf queue create q
+	ok kshelf queue push q old --key k --priority 1
+	prints "$out" kshelf queue push q new --key k --priority 2
+	prints $'{}\n{}\n{"merged":true}\n' kshelf queue push q --lines --unique --json -o merged \
+		<<<$'a\nb\na'
+	ok kshelf queue push q --jsonl --unique <<-'END'
+		{"value":"b"}
+		{"value":"b","unique":false}
+		{"value":"newest","key":"k","priority":3}
+	END
+	shows 'a 0 - b 0 - b 0 - newest 1 k' kshelf queue list q -n -o value,priority,key
+	refuses 2 'a key has 1 to 1024 bytes' kshelf queue push q x --key ''
+}
+
+test_a_list_has_the_order_of_delivery() {
+	ok kshelf queue create fair --fair
+	ok kshelf queue push fair --lines --tenant 1 <<<$'a\nb\nc'
+	ok kshelf queue push fair d --tenant 2
+	shows 'a d b c' kshelf queue list fair -n -o value
+	shows 'a b c' kshelf queue list fair --tenant 1 -n -o value
+	shows 'a d b c' kshelf queue pop fair --all
+
+	ok kshelf queue create aged --ageing 1us
+	ok kshelf queue push aged old --priority 5
+	ok kshelf queue push aged new
+	ok kshelf queue push aged urgent --priority -1000000000
+	shows 'urgent old new' kshelf queue list aged -n -o value
+	shows 'urgent old new' kshelf queue pop aged --all
+	refuses 0 'only a new queue takes --fair' kshelf queue create aged --fair
+}
+
+test_a_paused_queue_takes_pushes() {
+	ok kshelf queue create q
+	ok kshelf queue pause q
+	ok kshelf queue push q a
+	run 1 kshelf queue pop q
+	refuses 1 'the queue is paused' kshelf queue wait q --timeout 0
+	ok kshelf queue resume q
+	prints a kshelf queue pop q
+	ok kshelf queue wait q
 }
 
 test_values_and_numbers_are_exact() {
@@ -100,6 +163,10 @@ test_entries_are_changed_by_id() {
 	refuses 1 "no entry has the id ${ids[0]}" kshelf queue cancel q "${ids[0]}"
 	refuses 1 'no dead entry' kshelf queue retry q "${ids[1]}"
 	shows 'c 1001 b 1001 delayed 0' kshelf queue list q -n -o value,tenant
+	ok kshelf queue push q --lines <<<$'d\ne'
+	read -r -d '' -a ids <<<"$out"
+	refuses 2 "the id 'x'" kshelf queue cancel q "${ids[0]}" x
+	refuses 1 'no entry has the id 999999' kshelf queue cancel q "${ids[0]}" 999999 "${ids[1]}"
 	prints $'{"flushed":0}\n' kshelf queue flush q --dead --json
 	prints $'{"flushed":3}\n' kshelf queue flush q --json
 }

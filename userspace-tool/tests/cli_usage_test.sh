@@ -23,13 +23,13 @@ test_every_command_has_an_example_and_is_in_the_manual() {
 			[[ $manual == *"$word"* ]] || fail "not in the manual: $word"
 		done
 	done <<<"$out"
-	assertTrue "only $count commands" "((count >= 31))"
+	assertTrue "only $count commands" "((count >= 35))"
 }
 
 test_mistakes_are_named() {
 	refuses 2 Usage kshelf
 	refuses 2 "did you mean 'kshelf queue pop'" kshelf pop q
-	refuses 2 '--capacity is required' kshelf queue create q
+	refuses 2 '--ttl is required' kshelf cache set c k v
 	refuses 2 "unknown option '--ttl'" kshelf queue pop q --ttl 1
 	refuses 2 'exclude each other' kshelf queue pop q --all --count 1
 	refuses 2 "unexpected operand 'b'" kshelf queue push q a b
@@ -80,6 +80,32 @@ test_a_denied_device_is_explained() {
 		kshelf ls
 }
 
+# in_small_cgroup COMMAND...
+in_small_cgroup() {
+	# shellcheck disable=SC2016
+	sh -c 'echo $$ >/sys/fs/cgroup/small/cgroup.procs && exec "$@"' - "$@"
+}
+
+test_a_refusal_names_the_limit_that_it_met() {
+	local parameter=/sys/module/kshelf/parameters/user_objects usual
+	read -r usual <$parameter
+	echo 1 >$parameter
+	ok as alice kshelf cache create one
+	refuses 3 "raise $parameter" as alice kshelf cache create two
+	said CAP_SYS_RESOURCE
+	echo "$usual" >$parameter
+
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir /sys/fs/cgroup/small
+	echo 16M >/sys/fs/cgroup/small/memory.max
+	ok in_small_cgroup kshelf queue create q --max-bytes 64M
+	refuses 3 'the cgroup of its creator' kshelf queue push q --lines --quiet \
+		< <(yes "$(printf '%10000s' x)")
+	said memory.max
+	ok kshelf rm q --force
+	rmdir /sys/fs/cgroup/small
+}
+
 test_the_versions_agree() {
 	ok kshelf version
 	[[ $out =~ ^kshelf\ ([0-9.]+).module\ ([0-9.]+).$ ]] || fail "$out"
@@ -113,11 +139,17 @@ test_completion_knows_commands_options_and_live_names() {
 	ok kshelf queue create jobs --capacity 1
 	ok kshelf cache create alice/pages
 	completes 'cache config' c
-	completes 'push pop peek' queue p
+	completes 'push pop peek pause' queue p
 	completes jobs queue pop --wait 1s ''
 	completes 'jobs alice/pages' stat ''
 	completes --drain queue work jobs --dr
 	completes 'delayed dead' queue list jobs --state de
+	completes dead,displaced queue list jobs --state dead,di
+	completes ID,REASON queue list jobs -o ID,REA
+	completes keep-best queue create jobs --when-full k
+	touch 'a dump'
+	completes 'a dump' dump --all --file a
+	completes 'a dump' restore a
 }
 
 run_tests
