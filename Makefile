@@ -78,6 +78,7 @@ Check:
   torture         random operations from racing processes; takes DURATION and SEED
   scale           a million entries, on a kernel without preemption
   dump-stress     dump and restore 100 MiB, killed and starved, while clients write
+  results-stress  await 10,000 jobs in order while their workers are killed
   coverage        the lines of module/ that the tests never run
   fuzz            libFuzzer on each of the command's parsers, for FUZZ_SECONDS
   deb-test        install, use and upgrade the packages in a fresh Debian root

@@ -10,6 +10,14 @@ $(BUILD)/bin/kshelf: $(CLI_OBJECTS) $(STATIC_LIB)
 
 tools: $(BUILD)/bin/kshelf
 
+.PHONY: results-stress
+results-stress: JOBS ?= 10000
+results-stress: SEED ?= 1
+results-stress:
+	@vm/packages tools test
+	@vm/run --timeout 7200 --add userspace-tool/tests --program shunit2 \
+		-- env JOBS='$(JOBS)' SEED='$(SEED)' tests/cli_results_test.sh
+
 install: install-cli
 .PHONY: install-cli
 install-cli: $(BUILD)/bin/kshelf

@@ -151,11 +151,6 @@ static void add_push(struct bulk *bulk, const struct entry *entry)
 	op->tenant = entry->tenant;
 	if (entry->tenant != bulk->own_tenant)
 		op->flags |= KSHELF_PUSH_TENANT;
-	if (!bulk->with_history)
-		return;
-	op->flags |= KSHELF_PUSH_HISTORY | (entry->state == KSHELF_DEAD ? KSHELF_PUSH_DEAD : 0);
-	op->attempts = entry->attempts;
-	op->status = entry->status;
 }
 
 static void add_set(struct bulk *bulk, const struct entry *entry)

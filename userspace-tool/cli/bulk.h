@@ -13,7 +13,6 @@
 struct bulk {
 	/* The caller can set these after bulk_open(). */
 	uint64_t wait_ns;
-	bool with_history;	/* a queue's entries keep their attempts and status, or stay dead */
 	void (*on_push)(struct bulk *bulk, const struct kshelf_queue_reply *reply, uint64_t line);
 	struct report report;	/* for on_push() */
 	const struct args *args;

@@ -99,38 +99,6 @@ void walk_each(const struct object *object, struct kshelf_list walk, entry_visit
 	}
 }
 
-static int by_priority(const void *left, const void *right)
-{
-	const struct entry *a = left, *b = right;
-
-	return COMPARE(a->priority, b->priority) ?: COMPARE(a->round, b->round) ?:
-	       COMPARE(a->sequence, b->sequence);
-}
-
-static int by_key(const void *left, const void *right)
-{
-	const struct entry *a = left, *b = right;
-
-	return memcmp(a->key.data, b->key.data, least(a->key.len, b->key.len)) ?:
-	       COMPARE(a->key.len, b->key.len);
-}
-
-static void collect(void *entries, const struct entry *entry)
-{
-	entries_add(entries, entry);
-}
-
-struct entries walk_entries(const struct object *object, struct kshelf_list walk)
-{
-	struct entries entries = { 0 };
-
-	walk_each(object, walk, collect, &entries);
-	if (entries.all)
-		qsort(entries.all, entries.count, sizeof(*entries.all),
-		      object->queue ? by_priority : by_key);
-	return entries;
-}
-
 struct kshelf_tenant_item *walk_tenants(const struct object *object, size_t *count)
 {
 	struct kshelf_tenant_item step[64], *tenants = NULL;

@@ -18,8 +18,6 @@ typedef void entry_visitor(void *context, const struct entry *entry);
  */
 void walk_each(const struct object *object, struct kshelf_list walk, entry_visitor *visit,
 	       void *context);
-/* The same as copies: a queue's sorted by priority and turn, and a cache's by key. */
-struct entries walk_entries(const struct object *object, struct kshelf_list walk);
 struct kshelf_tenant_item *walk_tenants(const struct object *object, size_t *count);
 
 #endif

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Jobs are awaited in order while their workers are killed at random, and each gives its result or
-# its reason. `make results` runs it with 10,000 JOBS.
+# its reason. `make results-stress` runs it with 10,000 JOBS.
 # vm-kernels: 6.12 custom
 # shellcheck source=userspace-tool/tests/support/cli.sh
 . "${0%/*}/support/cli.sh"

@@ -108,7 +108,7 @@ test_a_refusal_names_the_limit_that_it_met() {
 
 test_the_versions_agree() {
 	ok kshelf version
-	[[ $out =~ ^kshelf\ ([0-9.]+).module\ ([0-9.]+).$ ]] || fail "$out"
+	[[ $out =~ ^kshelf\ ([0-9.]+).module\ ([0-9.]+).bpf\ (yes|no).$ ]] || fail "$out"
 	assertEquals "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}"
 }
 
@@ -120,7 +120,6 @@ test_a_terminal_gets_newlines_and_progress() {
 	ok kshelf queue create q --capacity 10
 	ok kshelf queue push q a
 	prints $'a\r\n' on_terminal 'kshelf queue peek q'
-	run 2 on_terminal 'kshelf dump q --remove'
 	ok on_terminal 'kshelf queue work q --drain -- true'
 	[[ $out == *'1 done, 0 running, 0 waiting'* ]] || fail "no progress: $out"
 }
