@@ -190,7 +190,7 @@ int bulk_close(struct bulk *bulk)
 
 const char *deadline_fault(const struct entry *entry)
 {
-	if (entry->delay_ns && entry->ttl_ns <= entry->delay_ns)
+	if (entry->ttl_ns <= entry->delay_ns)
 		return "the TTL is no longer than the delay, so the entry would expire undelivered; both count from the push";
 	return NULL;
 }

@@ -10,6 +10,7 @@ struct listing {
 	const struct args *args;
 	struct report report;
 	struct entries entries;
+	struct kshelf_config config;	/* of a queue */
 };
 
 static void collect(void *context, const struct entry *entry)
@@ -20,13 +21,13 @@ static void collect(void *context, const struct entry *entry)
 		entries_add(&listing->entries, entry);
 }
 
-static void print_sorted(struct listing *listing, comparison_fn_t compare,
+static void print_sorted(struct listing *listing, int (*compare)(const void *, const void *, void *),
 			 void (*put)(struct report *, const struct entry *))
 {
 	struct entries *entries = &listing->entries;
 
 	if (entries->count)
-		qsort(entries->all, entries->count, sizeof(*entries->all), compare);
+		qsort_r(entries->all, entries->count, sizeof(*entries->all), compare, listing);
 	for (size_t i = 0; i < entries->count; i++) {
 		record_begin(&listing->report);
 		put(&listing->report, &entries->all[i]);
@@ -36,17 +37,33 @@ static void print_sorted(struct listing *listing, comparison_fn_t compare,
 	report_close(&listing->report);
 }
 
-/* Records come in the order of their pushes, so that pushing them again keeps it. */
-static int by_state_and_turn(const void *left, const void *right)
+/* Under ageing, an entry ranks one worse for each period that had passed at its push. */
+static int64_t rank_of(const struct entry *entry, uint64_t ageing_ns)
 {
+	int64_t rank;
+
+	if (__builtin_add_overflow(entry->priority, ageing_ns ? entry->sequence / ageing_ns : 0, &rank))
+		return INT64_MAX;
+	return rank;
+}
+
+static uint64_t turn_of(const struct entry *entry, const struct kshelf_config *config)
+{
+	return config->ageing_ns && !config->fair ? entry->sequence % config->ageing_ns : entry->round;
+}
+
+/* Records come in the order of their pushes, so that pushing them again keeps it. */
+static int by_state_and_turn(const void *left, const void *right, void *listing)
+{
+	const struct kshelf_config *config = &((struct listing *)listing)->config;
 	const struct entry *a = left, *b = right;
 
 	if (a->state != b->state)
 		return COMPARE(a->state, b->state);
 	if (has_ended(a->state))
 		return COMPARE(a->id, b->id);
-	return COMPARE(a->priority, b->priority) ?: COMPARE(a->round, b->round) ?:
-	       COMPARE(a->sequence, b->sequence);
+	return COMPARE(rank_of(a, config->ageing_ns), rank_of(b, config->ageing_ns)) ?:
+	       COMPARE(turn_of(a, config), turn_of(b, config)) ?: COMPARE(a->sequence, b->sequence);
 }
 
 /* They depend on what was asked for, and never on what is found. */
@@ -78,6 +95,7 @@ static int queue_list(const struct args *args)
 	report_open(&listing.report, args, given(args, OPT(NULL)) ? "value" : columns);
 	walk.flags = shows_bytes(&listing.report) ? KSHELF_LIST_VALUES : 0;
 	object = open_object(args->operands[0], KSHELF_QUEUE, KSHELF_READ);
+	listing.config = describe(&object).config;
 	walk_each(&object, walk, collect, &listing);
 	print_sorted(&listing, by_state_and_turn, put_queue_entry);
 	free(columns);
@@ -99,7 +117,7 @@ const struct command queue_list_command = {
 		   "ttl,key,unique,size,value,reason,result,result_lost",
 };
 
-static int by_key(const void *left, const void *right)
+static int by_key(const void *left, const void *right, void *listing)
 {
 	const struct entry *a = left, *b = right;
 

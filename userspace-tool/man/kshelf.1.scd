@@ -10,15 +10,15 @@ kshelf - use priority queues and TTL caches that live in the kernel
 
 *kshelf* *queue*|*cache* _COMMAND_ _NAME_ [_ARGUMENT_...]
 
-*kshelf* *ls*|*stat*|*top*|*metrics*|*config*|*rm*|*version* [_ARGUMENT_...]
+*kshelf* *memo*|*ls*|*stat*|*top*|*metrics*|*config*|*rm* [_ARGUMENT_...]
 
-*kshelf* *dump*|*restore*|*service*|*upgrade* [_ARGUMENT_...]
+*kshelf* *dump*|*restore*|*service*|*upgrade*|*version* [_ARGUMENT_...]
 
 # DESCRIPTION
 
 The kshelf module keeps queues and caches for the processes of one host. They
-last until they are removed, or until a restart that *kshelf.service* does not
-carry them over. Using them takes membership of group *kshelf*.
+last until they are removed or the host goes down; *kshelf.service* carries them
+over an orderly reboot. Using them takes membership of group *kshelf*.
 
 _NAME_ is one of your own objects, and _USER_/_NAME_ another user's. A name is 1
 to 63 bytes of A-Z, a-z, 0-9, dot, underscore and hyphen, and does not start with
@@ -34,27 +34,33 @@ which are powers of 1024.
 
 # QUEUES
 
-Lower priority leaves first, and equal priorities leave in the order pushed.
+Lower priority leaves first, and equal priorities leave in the order pushed. An
+entry is *ready*, *delayed*, *reserved* or *dead*. Unless it is popped, its end
+leaves a record: *done*, *expired*, *displaced*, *cancelled* or *flushed*.
 
-*queue create* _NAME_ *--capacity* _N_ [*--max-attempts* _N_] [_OBJECT OPTIONS_]
-	Create a queue. When it is full, *--when-full replace*, the default, drops
-	the oldest dead entry, or else the worst one for a strictly better newcomer;
-	*--when-full reject* drops nothing. A job is dead after *--max-attempts*
-	deliveries, by default 5; 0 is unlimited.
+*queue create* _NAME_ [_OPTION_...]
+	Create a queue. See *QUEUE OPTIONS* and *OBJECT OPTIONS*.
 
 *queue push* _NAME_ _VALUE_|*--stdin*|*--lines*|*--jsonl* [_OPTION_...]
-	Add entries, print their ids, and say on stderr what they displaced;
-	*--quiet* does neither. See *INPUT*.
+	Add entries and print their ids, unless *--quiet*. What they displace is
+	always reported on stderr. See *INPUT*.
 
 	*--priority* _P_ is a signed 64-bit number, by default 0. The entry is not
-	delivered before *--delay* _D_ or after *--ttl* _D_. Each entry waits up to
-	*--wait* _D_ for room or quota. With *--tenant* _T_, a number or a login name,
-	the owner and root push for another tenant.
+	delivered before *--delay* _D_ or after *--ttl* _D_, which must be the longer;
+	both count from the push. Each entry waits up to *--wait* _D_ for room or
+	quota. With *--tenant* _T_, a number or a login name, the owner and root push
+	for another tenant.
+
+	*--key* _K_ gives the entry a key, and *--unique* makes its value the key.
+	While an entry with that key is ready or delayed in the tenant, a push adds
+	none. It prints that entry's id, stores the new value, keeps the better
+	priority, and restarts the delay if it has one. Delivery frees the key.
 
 *queue pop* _NAME_ [*--wait* _D_] [*--count* _N_|*--all*]
 	Remove the best ready entries and print their values. *--wait* is the time
 	for all of them together, and ends early if the queue is drained. An entry
 	is removed only once it is written whole, so the stats count it as acked.
+	It leaves no record.
 
 *queue peek* _NAME_ [*--wait* _D_]
 	Print the value that pop would, and leave it.
@@ -62,24 +68,39 @@ Lower priority leaves first, and equal priorities leave in the order pushed.
 *queue work* _NAME_ [_OPTION_...] *--* _COMMAND_...
 	Run _COMMAND_ on each entry. See *WORKERS*.
 
-*queue list* _NAME_ [*--state* _S_,...]
-	List the ready, delayed, reserved and dead entries, each in the order of
-	delivery.
+*queue status* _NAME_ _ID_
+	Print the state of an entry or of its record. The status is 1 if there is
+	neither. The right to push is enough to ask about your own tenant's entries.
 
-*queue cancel* _NAME_ _ID_
-	Remove an entry. The status is 1 if it is gone or reserved.
+*queue wait* _NAME_ [_ID_...] [*--timeout* _D_]
+	Wait until each entry has ended or is dead, in the order given. Print the
+	result of one that is done; of any other, say what happened, with status 1.
+	The status is 3 for a result that had no room. With no _ID_, wait until
+	nothing is ready, delayed or reserved. *--timeout* is the time for all
+	together, and gives status 1.
+
+*queue list* _NAME_ [*--state* _S_,...|*all*] [*--tenant* _T_]
+	List the ready, delayed, reserved and dead entries, each in the order of
+	delivery. Records are listed only when *--state* names them. Whatever ended
+	undone keeps its value, and *queue push --jsonl* takes what *--json* prints.
+
+*queue cancel* _NAME_ _ID_...
+	Remove entries. The status is 1 if any is gone or reserved.
 
 *queue reprioritize* _NAME_ _ID_ _P_
 	Put an entry last among those of priority _P_. The status is as for cancel.
 
-*queue retry* _NAME_ _ID_|*--all*
-	Make dead entries ready, with no attempts.
+*queue retry* _NAME_ _ID_...|*--all*
+	Make dead entries ready, with no attempts. *--all* says how many.
 
 *queue quota* _NAME_ _TENANT_|*default* [_OPTION_...]
 	Limit a tenant to *--entries* _N_, to *--bytes* _SIZE_, and to priorities no
 	lower than *--best-priority* _P_. *--reset* first forgets what was set. What
 	a tenant's quota does not set comes from the default quota. Without either,
 	users other than the owner and root may use priority 0 or worse.
+
+*queue pause* _NAME_, *queue resume* _NAME_
+	Stop deliveries, or restart them. Pushes and running jobs go on.
 
 *queue seal* _NAME_, *queue unseal* _NAME_
 	Refuse pushes, or accept them again. A sealed queue with nothing ready,
@@ -90,10 +111,10 @@ Lower priority leaves first, and equal priorities leave in the order pushed.
 
 # CACHES
 
-*cache create* _NAME_ [*--capacity* _N_] [_OBJECT OPTIONS_]
+*cache create* _NAME_ [*--persist*] [_OBJECT OPTIONS_]
 	Create a cache. When it is full, expired entries go first. Then
 	*--when-full evict*, the default, drops live ones, and *--when-full reject*
-	refuses the write.
+	refuses the write. With *--persist*, *kshelf.service* saves it at shutdown.
 
 *cache set* _NAME_ _KEY_ _VALUE_|*--stdin* *--ttl* _D_ [_OPTION_...]
 	Store a value, or with *--if-absent*, *--if-present* or *--if-version* _V_
@@ -106,6 +127,9 @@ Lower priority leaves first, and equal priorities leave in the order pushed.
 
 *cache delete* _NAME_ _KEY_... [*--if-version* _V_]
 	Remove keys. The status is 1 if any was absent or had another version.
+
+*cache delete* _NAME_ *--prefix* _P_
+	Remove the keys that start with _P_. The status is 1 if there was none.
 
 *cache ttl* _NAME_ _KEY_
 	Print the seconds left, rounded up, or *forever*.
@@ -152,8 +176,9 @@ Lower priority leaves first, and equal priorities leave in the order pushed.
 	Print the counters of those objects in the text format of Prometheus.
 
 *config* _NAME_ _OPTION_...
-	Change *--capacity*, *--max-bytes*, *--when-full*, *--max-attempts*, *--mode*
-	or *--group*. Lowering a queue's limits drops nothing. Lowering a cache's
+	Change *--capacity*, *--max-bytes*, *--when-full*, *--mode* or *--group*; a
+	queue's *--max-attempts* or *--keep*; or a cache's *--persist* or
+	*--no-persist*. Lowering a queue's limits drops nothing. Lowering a cache's
 	evicts, or fails if its policy is reject.
 
 *rm* _NAME_ [*--force*]
@@ -192,8 +217,13 @@ Lower priority leaves first, and equal priorities leave in the order pushed.
 
 Creating an object that exists changes nothing.
 
+*--capacity* _N_
+	The most entries; by default *unlimited*.
+
 *--max-bytes* _SIZE_
-	The most memory for keys, values and their overhead; by default 64MiB.
+	The most bytes of keys, values and their overhead. The default is the least
+	of 64MiB, half the owner's budget, and half the memory limit of the creator's
+	cgroup, which pays for the object.
 
 *--mode* _OCTAL_, *--group* _GROUP_
 	Who may read and write; by default 600 and the creator's group. Reading a
@@ -245,20 +275,25 @@ is killed if the worker dies or finds that it has lost the lease.
 
 # INPUT
 
-*--stdin*
-	All of standard input is one value.
+*--stdin*, *-*
+	All of standard input is one value. After *--*, a hyphen is only a hyphen.
 
 *--lines*
 	Each line, ended by LF or CRLF, is a value. Blank lines and byte-order marks
-	are skipped. With *-z* (*--null*), values end with NUL and are taken exactly.
+	are skipped, and a NUL or a CR within a line is an error. With *-z* (*--null*),
+	values end with NUL and are taken exactly.
 
 *--jsonl*, *cache load*
 	Each line is a JSON object with the fields that *--json* prints. A queue takes
-	*value*, *priority*, *tenant*, *delay* and *ttl*, and a cache *key*, *value* and
-	*ttl*. Options give the defaults. A field that *--json* never prints is an error.
+	*value*, *priority*, *tenant*, *delay*, *ttl*, *key* and *unique*, and a cache *key*,
+	*value* and *ttl*. Options give the defaults. A key or value that is not a string
+	stands for its JSON text, as it was written. A field that *--json* never prints
+	is an error.
 
 A bad or refused record stops the input. The message gives its line, and how many
-records went in before it.
+records went in before it. A record that a full queue refuses only as no better
+than its own does not: the best remain, and the status is 3. If any entry was
+displaced or refused, *queue push* ends with the counts.
 
 # OUTPUT
 
@@ -266,10 +301,12 @@ One value is printed as its exact bytes, with a newline only on a terminal.
 Several end with a newline each. Tables show control bytes as \\xNN.
 
 *-z*, *--null*
-	End each value with NUL.
+	End each value with NUL. A list then prints a cache's keys or a queue's values
+	exactly, or else the columns of *-o*.
 
 *-o*, *--output* _LIST_
-	Print these columns, or with a leading + add them. *--help* lists them.
+	Print these columns or JSON fields, or with a leading + add them. *--help*
+	lists them.
 
 *-n*, *--noheadings*
 	Leave out the headings.
@@ -284,13 +321,15 @@ Several end with a newline each. Tables show control bytes as \\xNN.
 	Yes.
 
 *1*
-	A plain no: the queue is empty, the key is absent, a condition is not met.
+	A plain no: the queue is empty, the key is absent, a condition is not met, a
+	job is not done.
 
 *2*
 	An error, which includes a missing object.
 
 *3*
-	No room: the object is full, or a quota or budget is used up.
+	No room: the object is full, or a quota, a budget or memory is used up. The
+	message names the limit.
 
 *cache memo* exits with the status of _COMMAND_, or with 125 for an error of its
 own, 126 if _COMMAND_ cannot be run and 127 if it is not found.
@@ -300,10 +339,18 @@ own, 126 if _COMMAND_ cannot be run and 127 if it is not found.
 Compress files, four at a time, and see which failed:
 
 ```
-kshelf queue create jobs --capacity 100000 --when-full reject
+kshelf queue create jobs
 find . -type f -print0 | kshelf queue push jobs --lines -z
 kshelf queue work jobs --jobs 4 --drain --arg -- gzip
 kshelf queue list jobs --state dead
+```
+
+Have a worker compute something, and wait for its answer:
+
+```
+kshelf queue create sums
+kshelf queue work sums --result -- sha256sum &
+kshelf queue wait sums "$(kshelf queue push sums - </etc/hosts)"
 ```
 
 Measure a directory at most once in five minutes, however many ask:

@@ -30,7 +30,7 @@ test_every_end_leaves_a_record() {
 	prints '' kshelf queue list q -n
 	shows 'expired a displaced b cancelled d flushed c' kshelf queue list q --state all -n \
 		-o state,value
-	shows '1 0' kshelf stat q -n -o popped,acked
+	shows '1 4' kshelf stat q -n -o acked,records
 }
 
 test_what_ended_undone_can_be_pushed_again() {

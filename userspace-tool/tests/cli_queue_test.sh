@@ -50,6 +50,7 @@ test_a_ttl_must_outlast_the_delay() {
 	refuses 2 'no longer than the delay' kshelf queue push q a --delay 1m --ttl 60
 	refuses 2 'no longer than the delay' kshelf queue push q --jsonl --delay 1m \
 		<<<'{"value":"a","ttl":1}'
+	refuses 2 'no longer than the delay' kshelf queue push q a --ttl 0
 	ok kshelf queue push q a --delay 1m --ttl 61
 }
 
@@ -148,8 +149,7 @@ test_pushers_and_consumers_wait() {
 	refuses 2 sealed kshelf queue push q more
 	prints $'late\n' kshelf queue pop q --all --wait forever
 	ok kshelf queue unseal q
-	ok kshelf queue push q more --ttl 0
-	run 1 kshelf queue pop q
+	ok kshelf queue push q more
 }
 
 test_entries_are_changed_by_id() {
