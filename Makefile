@@ -79,6 +79,7 @@ Check:
   scale           a million entries, on a kernel without preemption
   dump-stress     dump and restore 100 MiB, killed and starved, while clients write
   results-stress  await 10,000 jobs in order while their workers are killed
+  work-stress     kill and stop workers and their jobs, for BLOWS signals; none may overlap
   coverage        the lines of module/ that the tests never run
   fuzz            libFuzzer on each of the command's parsers, for FUZZ_SECONDS
   deb-test        install, use and upgrade the packages in a fresh Debian root

@@ -24,3 +24,9 @@ install-cli: $(BUILD)/bin/kshelf
 	install -D -t $(DESTDIR)$(bindir) $<
 	install -D -m 644 userspace-tool/cli/kshelf.bash \
 		$(DESTDIR)$(datadir)/bash-completion/completions/kshelf
+
+.PHONY: work-stress
+work-stress:
+	@vm/packages tools test
+	@vm/run --timeout 3600 --add userspace-tool/tests --program shunit2 --program flock -- \
+		env BLOWS=$(or $(BLOWS),2000) SEED=$(SEED) tests/cli_overlap_test.sh

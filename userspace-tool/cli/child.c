@@ -1,149 +1,76 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/mman.h>
+#include <sched.h>
+#include <signal.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "child.h"
 
-static sigset_t original_mask;
-static pid_t guard;
+/* Besides a copy of the arguments, which execvp() makes for a script without a #! line. */
+#define STACK_SIZE	(64 * 1024UL)
+#define STACK_ALIGNMENT	16
 
-static bool is_ignored(int number)
+struct launch {
+	const struct child *child;
+	pid_t parent;
+	int error;
+};
+
+static bool prepare(const struct launch *launch)
 {
-	struct sigaction action;
+	const struct child *child = launch->child;
+	sigset_t none;
 
-	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
-}
-
-int watch_signals(const int *others)
-{
-	sigset_t watched;
-	int fd;
-
-	/* An inherited SIG_IGN would discard the children's statuses. */
-	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(&watched);
-	sigaddset(&watched, SIGCHLD);
-	for (; *others; others++) {
-		if (!is_ignored(*others))
-			sigaddset(&watched, *others);
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != launch->parent)
+		return false;
+	if (setpgid(0, child->group))
+		return false;
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		if (child->streams[fd] != fd && dup2(child->streams[fd], fd) < 0)
+			return false;
 	}
-	sigprocmask(SIG_BLOCK, &watched, &original_mask);
-	fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (fd < 0)
-		die("cannot watch for signals: %m");
-	return fd;
+	sigemptyset(&none);
+	return !sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-int next_signal(int fd)
+/* Runs in the parent's memory, while the parent sleeps. */
+static int become_program(void *argument)
 {
-	struct signalfd_siginfo info;
+	struct launch *launch = argument;
 
-	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+	if (prepare(launch))
+		execvp(launch->child->argv[0], launch->child->argv);
+	launch->error = errno;
+	return STATUS_CANNOT_RUN;
 }
 
-/* Returns only on failure, with errno set. */
-static void become(const struct child *child, pid_t parent)
+static size_t stack_size(char *const *argv)
 {
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
-		return;
-	if (child->group) {
-		if (setpgid(0, 0))
-			return;
-		*child->group = getpid();
-	}
-	if (dup2(child->stdin_fd, STDIN_FILENO) < 0 || dup2(child->stdout_fd, STDOUT_FILENO) < 0)
-		return;
-	sigprocmask(SIG_SETMASK, &original_mask, NULL);
-	execvp(child->argv[0], child->argv);
+	size_t size = STACK_SIZE;
+
+	while (*argv++)
+		size += sizeof(*argv);
+	return size - size % STACK_ALIGNMENT;
 }
 
+/* A fork() would copy page tables for nothing, and posix_spawn() cannot set a death signal. */
 pid_t start_child(const struct child *child)
 {
-	pid_t pid, parent = getpid();
-	int errors[2], error;
+	struct launch launch = { .child = child, .parent = getpid() };
+	size_t size = stack_size(child->argv);
+	char *stack = must(malloc(size));
+	pid_t pid = clone(become_program, stack + size, CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
 
-	if (pipe2(errors, O_CLOEXEC))
-		return -errno;
-	pid = fork();
-	if (!pid) {
-		become(child, parent);
-		error = errno;
-		_exit(write(errors[1], &error, sizeof(error)) < 0 ? STATUS_OWN_ERROR :
-								    STATUS_CANNOT_RUN);
-	}
 	if (pid < 0)
-		pid = -errno;
-	close(errors[1]);
-	if (pid > 0 && read(errors[0], &error, sizeof(error)) == sizeof(error)) {
-		if (child->group)
-			*child->group = 0;
-		waitpid(pid, NULL, 0);
-		pid = -error;
-	}
-	close(errors[0]);
-	return pid;
+		launch.error = errno;
+	else if (launch.error)
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	free(stack);
+	return launch.error ? -launch.error : pid;
 }
 
 int exit_status(int wait_status)
 {
 	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) :
 					STATUS_SIGNAL_BASE + WTERMSIG(wait_status);
-}
-
-void poll_until(struct pollfd *fds, size_t count, uint64_t deadline)
-{
-	uint64_t left = time_left(deadline, clock_ns(CLOCK_BOOTTIME));
-	uint64_t ms = left / KSHELF_MSEC + !!(left % KSHELF_MSEC);
-
-	if (poll(fds, count, (int)least(ms, INT32_MAX)) < 0 && errno != EINTR)
-		die("cannot poll: %m");
-}
-
-/* PR_SET_PDEATHSIG reaches only a child, not what that has started in turn. */
-static noreturn void stand_guard(int lifeline, const pid_t *groups, size_t count)
-{
-	char byte;
-
-	setsid();
-	prctl(PR_SET_NAME, "kshelf-guard");
-	if (read(lifeline, &byte, 1))
-		_exit(STATUS_ERROR);
-	for (size_t i = 0; i < count; i++) {
-		if (groups[i] > 0)
-			kill(-groups[i], SIGKILL);
-	}
-	_exit(STATUS_YES);
-}
-
-pid_t *start_guard(size_t count)
-{
-	pid_t *groups = mmap(NULL, count * sizeof(*groups), PROT_READ | PROT_WRITE,
-			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	int lifeline[2];
-
-	if (groups == MAP_FAILED || pipe2(lifeline, O_CLOEXEC))
-		die("cannot prepare to run jobs: %m");
-	guard = fork();
-	if (guard < 0)
-		die("cannot fork: %m");
-	if (!guard) {
-		close(lifeline[1]);
-		stand_guard(lifeline[0], groups, count);
-	}
-	close(lifeline[0]);
-	return groups;
-}
-
-void dismiss_guard(void)
-{
-	/* If it has been reaped, its pid may be another's. */
-	if (waitpid(guard, NULL, WNOHANG))
-		return;
-	kill(guard, SIGKILL);
-	waitpid(guard, NULL, 0);
 }

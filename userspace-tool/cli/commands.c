@@ -31,6 +31,7 @@ const struct command *const commands[] = {
 	&cache_load_command,
 	&cache_list_command,
 	&cache_flush_command,
+	&memo_program_command,
 	&list_objects_command,
 	&stat_object_command,
 	&show_top_command,

@@ -44,6 +44,7 @@ extern const struct command cache_memo_command;
 extern const struct command cache_load_command;
 extern const struct command cache_list_command;
 extern const struct command cache_flush_command;
+extern const struct command memo_program_command;
 extern const struct command list_objects_command;
 extern const struct command stat_object_command;
 extern const struct command show_top_command;

@@ -1,422 +1,148 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* queue work: one process that reserves entries and runs a child for each. */
-#include <poll.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "child.h"
+/* queue work, as its supervisor sees it: set-up, progress, the summary and the exit status. */
 #include "commands.h"
-#include "object.h"
-#include "output.h"
+#include "job.h"
 
-#define MAX_JOBS		4096
-#define DEFAULT_RETRY_DELAY_NS	KSHELF_SEC
-#define MAX_DOUBLED_DELAY_NS	(86400 * KSHELF_SEC)
-/* From SIGTERM to SIGKILL. */
-#define GRACE_NS		(5 * KSHELF_SEC)
-/* No event tells that another worker has acked the last job, or that progress is due. */
-#define TICK_NS			(200 * KSHELF_MSEC)
+#define MAX_JOBS	4096
 
-enum fate {
-	RUNNING,
-	TIMED_OUT,
-	INTERRUPTED,
-	LEASE_LOST,
-};
+static struct object queue;
+static struct tally *tally;
 
-struct job {
-	pid_t pid;		/* 0 if the slot is free */
-	enum fate fate;
-	struct kshelf_queue_reply delivery;
-	uint64_t renew_at;
-	uint64_t signal_at;
-};
-
-struct worker {
-	const struct args *args;
-	struct object object;
-	char *label;
-	uint64_t lease_ns;
-	char **argv;
-	int signals;
-
-	struct job *jobs;
-	pid_t *groups;		/* of each job, for the guard */
-	size_t slots;
-	size_t running;
-
-	bool stopping;		/* takes no more jobs */
-	bool broken;		/* because the command cannot be started */
-	int interrupt;		/* or because of this signal */
-	uint64_t done, failed, died;
-	uint64_t progress_at;	/* KSHELF_FOREVER unless on a terminal */
-};
-
-static char value[KSHELF_MAX_VALUE + 1];
-
-static uint64_t now(void)
+static size_t count_running(void)
 {
-	return clock_ns(CLOCK_BOOTTIME);
-}
+	size_t count = 0;
 
-static uint64_t next_renewal(const struct worker *worker)
-{
-	return now() + worker->lease_ns / RENEWALS_PER_LEASE;
-}
-
-static struct kshelf_queue_stats stats_of(const struct worker *worker)
-{
-	struct kshelf_queue_stats stats;
-
-	check(&worker->object, kshelf_queue_stats(worker->object.queue, &stats));
-	return stats;
+	for (size_t i = 0; i < orders->nr_slots; i++)
+		count += orders->slots[i].busy;
+	return count;
 }
 
 /* The cursor goes back to the margin, so that other output replaces the line. */
-static void show_progress(struct worker *worker, char ending)
+static void add_progress(char ending)
 {
-	struct kshelf_queue_stats stats = stats_of(worker);
+	struct outlet *terminal = outlet_of(STDERR_FILENO);
+	struct kshelf_queue_stats stats;
+	char *line;
 
-	fprintf(stderr, "\033[K%" PRIu64 " done, %zu running, %llu waiting, %" PRIu64 " failed, %"
-		PRIu64 " dead%c", worker->done, worker->running, stats.ready + stats.delayed,
-		worker->failed, worker->died, ending);
-	worker->progress_at = now() + TICK_NS;
-}
-
-static void tell(const struct worker *worker, const struct job *job, char *news)
-{
-	if (worker->progress_at != KSHELF_FOREVER)
-		fputs("\033[K", stderr);
-	say("%s: job %llu %s", worker->label, job->delivery.id, news);
-	free(news);
-}
-
-/* Returns the reply's flags, or -ESTALE if the job is no longer this worker's. */
-static int act(const struct worker *worker, const struct job *job, struct kshelf_queue_op op)
-{
-	struct kshelf_queue_reply reply;
-	ssize_t ret;
-
-	op.id = job->delivery.id;
-	op.token = job->delivery.token;
-	ret = kshelf_queue_op_ex(worker->object.queue, &op, &reply, NULL);
-	if (ret == -ESTALE) {
-		tell(worker, job, text_of("outlived its lease and went back to the queue"));
-		return -ESTALE;
-	}
-	check(&worker->object, ret);
-	return (int)reply.flags;
-}
-
-static void release_untried(const struct worker *worker, const struct job *job)
-{
-	act(worker, job, (struct kshelf_queue_op){
-		.code = KSHELF_QUEUE_RELEASE, .flags = KSHELF_RELEASE_UNTRIED,
-	});
-}
-
-static uint64_t retry_delay(const struct worker *worker, uint32_t attempts)
-{
-	uint64_t delay = value_or(worker->args, OPT_RETRY_DELAY, DEFAULT_RETRY_DELAY_NS);
-
-	for (; attempts > 1 && delay && delay < MAX_DOUBLED_DELAY_NS; attempts--)
-		delay = least(2 * delay, MAX_DOUBLED_DELAY_NS);
-	return delay;
-}
-
-static void release_failed(struct worker *worker, const struct job *job, int status)
-{
-	uint32_t attempts = job->delivery.attempts;
-	int flags = act(worker, job, (struct kshelf_queue_op){
-		.code = KSHELF_QUEUE_RELEASE,
-		.status = status,
-		.delay_ns = retry_delay(worker, attempts),
-	});
-	bool died = flags > 0 && (flags & KSHELF_REPLY_DIED);
-
-	worker->failed++;
-	worker->died += died;
-	tell(worker, job, text_of("%s with status %d on attempt %u%s",
-				  job->fate == TIMED_OUT ? "timed out" : "failed", status, attempts,
-				  died ? " and is dead" : ""));
-}
-
-static void finish(struct worker *worker, struct job *job, int status)
-{
-	/* What a stopped job has started must not run beside its next attempt. */
-	if (job->fate != RUNNING)
-		kill(-job->pid, SIGKILL);
-	worker->groups[job - worker->jobs] = 0;
-	job->pid = 0;
-	worker->running--;
-
-	if (job->fate == LEASE_LOST)
+	if (kshelf_queue_stats(queue.queue, &stats))
 		return;
-	if (job->fate == INTERRUPTED)
-		release_untried(worker, job);
-	else if (job->fate == TIMED_OUT || status)
-		release_failed(worker, job, job->fate == TIMED_OUT ? STATUS_TIMED_OUT : status);
-	else if (act(worker, job, (struct kshelf_queue_op){ .code = KSHELF_QUEUE_ACK }) >= 0)
-		worker->done++;
+	line = text_of("%llu done, %zu running, %llu waiting, %llu failed, %llu dead%c",
+		       tally->done, count_running(), stats.ready + stats.delayed, tally->failed,
+		       tally->died, ending);
+	outlet_add(terminal, &queue, bytes_of(line));
+	outlet_leave_line(terminal);
+	free(line);
 }
 
-static void reap(struct worker *worker)
+/* A worker in the background must not write over the shell's prompt. */
+static bool shows_progress(void)
 {
-	int wait_status;
-	pid_t pid;
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 
-	while ((pid = waitpid(-1, &wait_status, WNOHANG)) > 0) {
-		for (size_t i = 0; i < worker->slots; i++) {
-			if (worker->jobs[i].pid == pid)
-				finish(worker, &worker->jobs[i], exit_status(wait_status));
-		}
-	}
+	return outlet_of(STDERR_FILENO)->has_progress && (foreground < 0 || foreground == getpgrp());
 }
 
-/* Asks the job to end, and insists if it has been asked before. */
-static void stop_job(struct job *job, enum fate fate, int number)
+static void show_progress(void)
 {
-	bool first = job->fate == RUNNING;
-
-	kill(-job->pid, first ? number : SIGKILL);
-	kill(-job->pid, SIGCONT);
-	job->signal_at = now() + GRACE_NS;
-	if (first || fate == LEASE_LOST)
-		job->fate = fate;
+	if (!outlet_of(STDERR_FILENO)->pending.len && shows_progress())
+		add_progress('\r');
 }
 
-static void take_signals(struct worker *worker)
+static void add_count(struct buffer *summary, uint64_t count, const char *what)
 {
-	int number;
+	char *text = text_of(", %" PRIu64 " %s", count, what);
 
-	while ((number = next_signal(worker->signals))) {
-		if (number == SIGCHLD)
-			continue;
-		worker->stopping = true;
-		if (number == SIGTERM)
-			continue;
-		/* The terminal's signals do not reach the jobs' own process groups. */
-		worker->interrupt = number;
-		reap(worker);
-		for (size_t i = 0; i < worker->slots; i++) {
-			if (worker->jobs[i].pid)
-				stop_job(&worker->jobs[i], INTERRUPTED, number);
-		}
-	}
-}
-
-static void renew(const struct worker *worker, struct job *job)
-{
-	const struct kshelf_queue_op extend = {
-		.code = KSHELF_QUEUE_EXTEND, .lease_ns = worker->lease_ns,
-	};
-
-	job->renew_at = next_renewal(worker);
-	if (act(worker, job, extend) < 0) {
-		job->renew_at = KSHELF_FOREVER;
-		stop_job(job, LEASE_LOST, SIGKILL);
-	}
-}
-
-/* Renews leases and enforces the timeout. Returns when it is next needed. */
-static uint64_t tend_jobs(struct worker *worker)
-{
-	uint64_t next = KSHELF_FOREVER, time = now();
-
-	for (struct job *job = worker->jobs; job < worker->jobs + worker->slots; job++) {
-		if (!job->pid)
-			continue;
-		if (time >= job->renew_at)
-			renew(worker, job);
-		if (time >= job->signal_at)
-			stop_job(job, TIMED_OUT, SIGTERM);
-		next = least(next, least(job->renew_at, job->signal_at));
-	}
-	return next;
-}
-
-static void export_number(const char *name, uint64_t number)
-{
-	char *text = text_of("%" PRIu64, number);
-
-	if (setenv(name, text, 1))
-		must(NULL);
+	if (count)
+		buffer_add(summary, bytes_of(text));
 	free(text);
 }
 
-/* Standard input is a file in memory, so that a child that does not read it blocks nobody. */
-static pid_t launch(struct worker *worker, const struct job *job, size_t len)
+/* Losses count whoever caused them, since the question is whether the queue's work got done. */
+static int summarize(const struct kshelf_queue_stats *before)
 {
-	struct bytes input = { value, given(worker->args, OPT(ARG)) ? 0 : len };
-	const struct child child = {
-		.argv = worker->argv,
-		.stdin_fd = memfd_create("kshelf-job", MFD_CLOEXEC),
-		.stdout_fd = STDOUT_FILENO,
-		.group = &worker->groups[job - worker->jobs],
-	};
-	pid_t pid;
+	struct kshelf_queue_stats after;
+	struct buffer summary = { 0 };
+	uint64_t died, expired, displaced, left;
+	int ret = kshelf_queue_stats(queue.queue, &after);
 
-	if (child.stdin_fd < 0)
-		return -errno;
-	export_number("KSHELF_ID", job->delivery.id);
-	export_number("KSHELF_TENANT", job->delivery.tenant);
-	export_number("KSHELF_ATTEMPT", job->delivery.attempts);
-	if (write_fully(child.stdin_fd, input) < input.len || lseek(child.stdin_fd, 0, SEEK_SET))
-		pid = -errno;
-	else
-		pid = start_child(&child);
-	close(child.stdin_fd);
-	return pid;
-}
-
-static void start_job(struct worker *worker, struct job *job, size_t len)
-{
-	bool as_arg = given(worker->args, OPT(ARG));
-	pid_t pid = -E2BIG;
-
-	job->fate = RUNNING;
-	job->renew_at = next_renewal(worker);
-	value[len] = '\0';
-	if (!as_arg || strlen(value) == len)
-		pid = launch(worker, job, len);
-
-	if (pid > 0) {
-		job->pid = pid;
-		job->signal_at = time_after(now(), worker->args->value[OPT_TIMEOUT] ?:
-						   KSHELF_FOREVER);
-		worker->running++;
-	} else if (as_arg && pid == -E2BIG) {
-		/* The entry's fault: left untried, it would stop every worker in turn. */
-		tell(worker, job, text_of("cannot be an argument: it is too long or holds a NUL"));
-		release_failed(worker, job, STATUS_CANNOT_RUN);
-	} else {
-		release_untried(worker, job);
-		tell(worker, job, text_of("stays queued: cannot run '%s': %s", worker->argv[0],
-					  strerror(-pid)));
-		worker->stopping = true;
-		worker->broken = true;
+	if (ret) {
+		tell("%llu done; %s", tally->done, explain(&queue, ret, KSHELF_LIMIT_NONE));
+		return STATUS_ERROR;
 	}
+	died = after.died - before->died;
+	expired = after.expired - before->expired;
+	displaced = after.displaced - before->displaced;
+	/* Otherwise the queue was drained, and what it holds has come since. */
+	left = orders->signal || orders->aborting || tally->broken ? after.entries - after.dead : 0;
+
+	add_count(&summary, died, "dead");
+	add_count(&summary, expired, "expired");
+	add_count(&summary, displaced, "displaced");
+	add_count(&summary, after.cancelled - before->cancelled, "cancelled");
+	add_count(&summary, after.flushed - before->flushed, "flushed");
+	add_count(&summary, left, "left");
+	tell("%llu done%.*s", tally->done, (int)summary.len, summary.data ?: "");
+	buffer_clear(&summary);
+	return died || expired || displaced || left ? STATUS_NO : STATUS_YES;
 }
 
-static bool has_room(const struct worker *worker)
+/* @before is NULL without --drain. */
+static int finish(const struct kshelf_queue_stats *before)
 {
-	return !worker->stopping && worker->running < worker->slots;
-}
+	int status = tally->died ? STATUS_NO : STATUS_YES;
 
-static bool nothing_is_left(const struct worker *worker)
-{
-	struct kshelf_queue_stats stats = stats_of(worker);
-
-	return stats.entries == stats.dead;
-}
-
-/* One at a time, so that signals and leases are seen to between any two. */
-static void take_job(struct worker *worker)
-{
-	struct job *job = worker->jobs;
-	ssize_t len;
-
-	while (job->pid)
-		job++;
-	len = kshelf_queue_reserve(worker->object.queue, value, KSHELF_MAX_VALUE, worker->lease_ns,
-				   0, &job->delivery);
-	if (len == -EPIPE)
-		worker->stopping = true;
-	else if (len != -EAGAIN)
-		start_job(worker, job, check(&worker->object, len));
-	else if (given(worker->args, OPT(DRAIN)) && !worker->running)
-		worker->stopping = nothing_is_left(worker);
-}
-
-static void wait_for_news(struct worker *worker, uint64_t deadline)
-{
-	struct pollfd fds[] = {
-		{ .fd = worker->signals, .events = POLLIN },
-		{ .fd = kshelf_fd(worker->object.handle), .events = POLLIN },
-	};
-
-	if (given(worker->args, OPT(DRAIN)) && !worker->running)
-		deadline = least(deadline, now() + TICK_NS);
-	if (now() >= worker->progress_at)
-		show_progress(worker, '\r');
-	poll_until(fds, has_room(worker) ? 2 : 1, least(deadline, worker->progress_at));
-}
-
-static char **make_argv(const struct args *args)
-{
-	size_t count = 0;
-	char **argv;
-
-	while (args->program[count])
-		count++;
-	argv = must(calloc(count + 2, sizeof(*argv)));
-	memcpy(argv, args->program, count * sizeof(*argv));
-	argv[count] = given(args, OPT(ARG)) ? value : NULL;
-	return argv;
-}
-
-static void set_up(struct worker *worker, const struct args *args)
-{
-	static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP, SIGQUIT, 0 };
-
-	if (args->value[OPT_JOBS] > MAX_JOBS)
-		die("--jobs: at most %d", MAX_JOBS);
-	worker->args = args;
-	worker->slots = value_or(args, OPT_JOBS, 1);
-	worker->lease_ns = value_or(args, OPT_LEASE, DEFAULT_LEASE_NS);
-	worker->progress_at = isatty(STDERR_FILENO) ? 0 : KSHELF_FOREVER;
-	worker->argv = make_argv(args);
-	worker->jobs = must(calloc(worker->slots, sizeof(*worker->jobs)));
-	worker->signals = watch_signals(stop_signals);
-	worker->groups = start_guard(worker->slots);
-	worker->object = open_object(args->operands[0], KSHELF_QUEUE, KSHELF_READ);
-	worker->label = label(&worker->object);
-}
-
-/* So that a shell loop around this command ends too. */
-static void die_of(int number)
-{
-	sigset_t only;
-
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	raise(number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	if (shows_progress())
+		add_progress('\n');
+	tell_write_errors();
+	if (before)
+		status = summarize(before);
+	flush_outlets();
+	if (orders->interrupt)
+		die_of(orders->interrupt);
+	return tally->broken || orders->aborting ? STATUS_ERROR : status;
 }
 
 static int queue_work(const struct args *args)
 {
-	static struct worker worker;
+	struct supervisor supervisor = {
+		.keeper_name = "kshelf-slot",
+		.relays_helpers = true,
+		.finished_fd = -1,
+		.vital_fds = { given(args, OPT(RESULT)) ? 0 : STDOUT_FILENO, STDERR_FILENO },
+	};
+	bool drains = given(args, OPT(DRAIN));
+	struct kshelf_queue_stats before;
+	int keeper_status, status;
 
-	set_up(&worker, args);
-	for (;;) {
-		take_signals(&worker);
-		reap(&worker);
-		if (has_room(&worker))
-			take_job(&worker);
-		if (worker.stopping && !worker.running)
-			break;
-		wait_for_news(&worker, tend_jobs(&worker));
+	if (args->value[OPT_JOBS] > MAX_JOBS)
+		die("--jobs: at most %d", MAX_JOBS);
+	tally = prepare_jobs(args, &queue, &supervisor);
+	queue = open_object(args->operands[0], KSHELF_QUEUE, KSHELF_READ);
+	if (drains) {
+		check(&queue, kshelf_queue_stats(queue.queue, &before));
+		supervisor.finished_fd = (int)check(&queue, kshelf_queue_watch(queue.queue, 0));
 	}
-	dismiss_guard();
-	if (worker.progress_at != KSHELF_FOREVER)
-		show_progress(&worker, '\n');
-	if (worker.interrupt)
-		die_of(worker.interrupt);
-	if (worker.broken)
-		return STATUS_ERROR;
-	return worker.died ? STATUS_NO : STATUS_YES;
+
+	open_outlets(label(&queue));
+	if (isatty(STDERR_FILENO)) {
+		outlet_of(STDERR_FILENO)->has_progress = true;
+		supervisor.show_progress = show_progress;
+	}
+	open_orders(value_or(args, OPT_JOBS, 1), ORDERS_PATIENT);
+	keeper_status = supervise(&supervisor);
+	status = finish(drains ? &before : NULL);
+	return keeper_status ?: status;
 }
 
 const struct command queue_work_command = {
 	.group = "queue", .name = "work", .operands = "NAME -- COMMAND...",
 	.summary = "Run a command on each entry, and retry those that fail",
-	.details = "COMMAND gets the value on stdin, and KSHELF_ID, KSHELF_TENANT and\n"
-		   "KSHELF_ATTEMPT. Exit 0 removes the entry. SIGTERM lets the running\n"
-		   "jobs finish. The status is 1 if a job died.",
-	.example = "kshelf queue work jobs --jobs 4 --drain --arg -- gzip",
+	.details = "COMMAND gets the value on stdin, or in place of each argument that is {},\n"
+		   "and KSHELF_ID, KSHELF_TENANT and KSHELF_ATTEMPT. Exit 0 ends the entry.\n"
+		   "SIGTERM lets the running jobs finish, and a second one ends them. The\n"
+		   "status is 1 if a job died, or with --drain if any was lost or is left.",
+	.example = "kshelf queue work jobs --jobs 4 --drain -- gzip -- {}",
 	.run = queue_work, .min_operands = 1, .max_operands = 1, .runs_program = true,
-	.options = OPT(JOBS) | OPT(DRAIN) | OPT(ARG) | OPT(LEASE) | OPT(TIMEOUT) |
-		   OPT(RETRY_DELAY),
+	.options = ATTEMPT_OPTIONS | OPT(JOBS) | OPT(DRAIN) | OPT(ARG) | OPT(RETRY_DELAY) |
+		   OPT(FATAL) | OPT(RESULT) | OPT(TAG),
 };

@@ -141,12 +141,12 @@ leaves a record: *done*, *expired*, *displaced*, *cancelled* or *flushed*.
 	Add _N_, by default 1, to a decimal value and print the sum. An absent key
 	starts at 0 and takes the TTL; a present one keeps its deadline.
 
-*cache memo* _NAME_ _KEY_ *--ttl* _D_ [*--wait* _D_] [*--lease* _D_] *--* _COMMAND_...
-	Print the key's value. If it is absent, one caller runs _COMMAND_ and caches
-	its output, and the others wait for that, by default for ever. If that
-	caller dies, or is stopped for longer than *--lease* (30s), one other takes
-	over. The command's stderr and status pass through. The output of a command
-	that fails, and output that does not fit, is printed and not cached.
+*cache memo* _NAME_ _KEY_ *--ttl* _D_ [_OPTION_...] *--* _COMMAND_...
+	Print the key's value, or run _COMMAND_ and cache its output. See *MEMO*.
+
+*memo* *--ttl* _D_ [*--env* _NAME_]... [_OPTION_...] *--* _COMMAND_...
+	The same in your cache *memo*, which is made if it is missing. The key is
+	the words of _COMMAND_, the working directory, and each variable _NAME_.
 
 *cache load* _NAME_ [*--ttl* _D_]
 	Store the JSON Lines of standard input. See *INPUT*.
@@ -237,41 +237,85 @@ Creating an object that exists changes nothing.
 
 # WORKERS
 
-*queue work* gives each value to _COMMAND_ on standard input, with *KSHELF_ID*,
-*KSHELF_TENANT* and *KSHELF_ATTEMPT* in the environment. Exit status 0 removes the
-entry. Any other gives it back with that status, which *queue list* shows; death
-by a signal is 128 plus its number. If _COMMAND_ cannot be started, the entry goes
-back untried and the worker stops. The worker ends once the queue is drained,
-with status 1 if a job died.
+*queue work* gives each value to _COMMAND_ on standard input, or in place of each
+argument that is exactly *{}*, never through a shell. *KSHELF_ID*, *KSHELF_TENANT*
+and *KSHELF_ATTEMPT* are in the environment. Exit status 0 ends the entry. Any
+other gives it back with that status, and with the end of the job's stderr as the
+reason; death by a signal is 128 plus its number. If _COMMAND_ cannot be started,
+the entry goes back untried and the worker stops. The worker ends once the queue
+is drained, with status 1 if a job died. See also *SUPERVISION*.
 
 *-j*, *--jobs* _N_
-	Run up to _N_ jobs at a time; by default 1, and at most 4096.
+	Run up to _N_ jobs at a time; by default 1, and at most 4096. Their lines of
+	output never mix.
 
 *--drain*
 	End once nothing is ready, delayed or reserved, even if the queue is not
-	sealed.
+	sealed, and print a summary. The status is 1 if any job died, expired or was
+	displaced meanwhile, or if SIGTERM left some.
 
 *--arg*
-	Pass the value as the last argument, never through a shell. If values can
-	start with a hyphen, end _COMMAND_ with a *--* of its own. A value that holds
-	a NUL or is too long for an argument fails with status 126.
-
-*--lease* _D_
-	The worker renews each job's lease while the job runs. If the worker is
-	stopped for _D_, by default 30s, the job goes to another.
-
-*--timeout* _D_
-	Send SIGTERM to a job that has run for _D_, and SIGKILL 5 seconds later. Its
-	status is 124. 0, the default, is no timeout.
+	Pass the value as the last argument. If values can start with a hyphen, put
+	a *--* before it. A value that holds a NUL or is too long for an argument is
+	dead at once, with status 126.
 
 *--retry-delay* _D_
 	The delay after the first failure; by default 1s. It doubles with each
 	attempt, up to a day.
 
-On SIGTERM the worker finishes the running jobs and takes no more. It passes
-SIGINT, SIGQUIT and SIGHUP on to the jobs, and gives their entries back untried.
-Each job has its own process group, so it cannot read the terminal. That group
-is killed if the worker dies or finds that it has lost the lease.
+*--fatal* _STATUS_,...
+	A job that fails with one of these is dead at once.
+
+*--result*
+	Keep a job's standard output as its result, for *queue wait*. That of a
+	failure, and one that does not fit, is printed instead.
+
+*--tag*
+	Start each line of output with the job's id and value, and a tab after each.
+
+# MEMO
+
+If the key is absent, one caller runs _COMMAND_ and caches its standard output, and
+the others wait for that. The command's stderr and status pass through. The output
+of a failure, and output that does not fit, is printed and not cached. Those who
+were waiting for a failure exit with its status. If the caller is interrupted or
+killed, one of them takes over. A command that asks for its own key gets an error.
+See also *SUPERVISION*.
+
+*--wait* _D_
+	Wait no longer for another caller's run; by default for ever.
+
+*-f*, *--force*
+	Run _COMMAND_ even if the key is present. Others get the old value until it
+	succeeds.
+
+# SUPERVISION
+
+For *queue work* and both forms of *memo*, a command is its whole tree of
+processes, which is gone before the entry or the claim passes to anyone else. Exit
+status 0 is always a success, and the helpers that it leaves may live.
+
+*--timeout* _D_
+	End a command that has run for _D_. Its status is 124. 0, the default, is no
+	timeout.
+
+*--grace* _D_
+	Ending a tree means SIGTERM for every process, and SIGKILL after _D_; by
+	default 5s.
+
+*--lease* _D_
+	Ctrl-Z stops the command too. After _D_, by default 30s, it is killed
+	without resuming, and another takes over. A command that runs has its lease
+	renewed, even while its output is stalled.
+
+SIGINT, SIGQUIT, SIGHUP and SIGTERM go on to the tree, which is ended if it
+outlasts the grace period; a job's entry goes back untried. The exception is a
+worker's first SIGTERM, on which it finishes the running jobs and takes no more.
+SIGUSR1 and SIGUSR2 go on to the command's main process. If *kshelf* is killed, or
+its output is closed, the tree is ended.
+
+A command that stops for the terminal fails with status 149. Only *memo* in the
+foreground lets its command use the terminal.
 
 # INPUT
 
@@ -331,8 +375,8 @@ Several end with a newline each. Tables show control bytes as \\xNN.
 	No room: the object is full, or a quota, a budget or memory is used up. The
 	message names the limit.
 
-*cache memo* exits with the status of _COMMAND_, or with 125 for an error of its
-own, 126 if _COMMAND_ cannot be run and 127 if it is not found.
+*memo* and *cache memo* exit with the status of _COMMAND_, or with 124 after
+*--timeout*, 125 for an error of their own, 126 if _COMMAND_ cannot be run and 127 if it is not found.
 
 # EXAMPLES
 

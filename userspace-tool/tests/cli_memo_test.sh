@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# cache memo.
+# memo and cache memo. What they share with work is in cli_tree and cli_terminal.
 # vm-kernels: 6.1 6.12 custom
 # shellcheck disable=SC2016
 # shellcheck source=userspace-tool/tests/support/cli.sh
@@ -34,15 +34,72 @@ test_output_that_does_not_fit_passes_through() {
 	shows '0 0' kshelf stat c -n -o entries,claims
 }
 
-test_the_claim_is_renewed() {
+test_each_call_is_one_hit_or_one_miss() {
 	ok kshelf cache create c
-	mkfifo go
-	"${memo[@]}" --lease 3s -- cat go >output &
+	ok "${memo[@]}" -- true
+	prints '' "${memo[@]}" -- echo other
+	shows '1 1' kshelf stat c -n -o hits,misses
+}
+
+counting=(sh -c 'echo >>"$RUNS"; wc -l <"$RUNS"')
+
+test_the_key_is_the_words_and_the_directory() {
+	local -x RUNS=$PWD/runs
+	shows 1 kshelf memo --ttl 1h -- "${counting[@]}" 'a b'
+	shows 1 env OTHER=1 kshelf memo --ttl 1h -- "${counting[@]}" 'a b'
+	shows 2 kshelf memo --ttl 1h -- "${counting[@]}" a b
+	shows 3 kshelf memo --ttl 1h -- "${counting[@]}" a b ''
+	cd /
+	shows 4 kshelf memo --ttl 1h -- "${counting[@]}" a b
+	shows alice as alice kshelf memo --ttl 1h -- whoami
+	shows bob as bob kshelf memo --ttl 1h -- whoami
+}
+
+test_named_variables_join_the_key() {
+	local -x RUNS=$PWD/runs
+	local with=(kshelf memo --ttl 1h --env A --env B -- "${counting[@]}")
+	shows 1 "${with[@]}"
+	A='' shows 2 "${with[@]}"
+	A=x shows 3 "${with[@]}"
+	B=x shows 4 "${with[@]}"
+	A=x shows 3 kshelf memo --ttl 1h --env B --env A -- "${counting[@]}"
+	refuses 125 'not the name of a variable' kshelf memo --ttl 1h --env A=x -- true
+}
+
+test_force_and_timeout_work_without_a_cache() {
+	local -x RUNS=$PWD/runs
+	shows 1 kshelf memo --ttl 1h -- "${counting[@]}"
+	shows 2 kshelf memo --ttl 1h --force -- "${counting[@]}"
+	shows 2 kshelf memo --ttl 1h -- "${counting[@]}"
+	refuses 124 'timed out' kshelf memo --ttl 1h --timeout 10ms -- sleep 1000
+}
+
+test_others_get_the_old_value_until_a_forced_run_succeeds() {
+	ok kshelf cache create c
+	ok "${memo[@]}" -- echo old
+	run 1 "${memo[@]}" --force -- false
+	"${memo[@]}" --force -- sh -c 'until [ -e go ]; do sleep 0.1; done; echo new' >output &
 	eventually counter_is c claims 1
-	refuses 125 'still running' "${memo[@]}" --wait 3.5s -- true
-	echo slow >go
+	prints $'old\n' "${memo[@]}" -- echo other
+	: >go
 	ends_with 0 $!
-	prints $'slow\n' kshelf cache get c key
+	prints $'new\n' "${memo[@]}" -- echo other
+}
+
+test_a_key_that_is_deleted_meanwhile_is_not_filled() {
+	ok kshelf cache create c
+	prints $'stale\n' "${memo[@]}" --lease 3s -- sh -c 'kshelf cache delete c key; sleep 1.2; echo stale'
+	run 1 kshelf cache get c key
+}
+
+test_asking_for_its_own_key_is_an_error() {
+	ok kshelf cache create c
+	refuses 125 'its own key' "${memo[@]}" -- \
+		env -i PATH="$PATH" setsid kshelf cache memo c inner --ttl 1h -- \
+		kshelf cache memo root/c key --ttl 1h -- true
+	echo 'kshelf memo --ttl 1h -- sh again' >again
+	refuses 125 'its own key' sh again
+	prints $'fine\n' "${memo[@]}" -- kshelf cache memo c inner --ttl 1h -- echo fine
 }
 
 run_tests

@@ -17,6 +17,7 @@ test_the_commands_print_what_the_readme_shows() {
 test_the_commands_print_what_the_manual_shows() {
 	check_as_alice docs/queue.md
 	check_as_alice docs/cache.md
+	check_as_alice docs/commands.md
 }
 
 test_the_program_prints_what_the_readme_says() {
