@@ -76,6 +76,7 @@ Check:
   test            the tests, in VMs; SUITE="NAME..." and KERNEL=NAME choose some
   lint            checkpatch, sparse, W=1, clang-tidy, shellcheck and mypy
   torture         random operations from racing processes; takes DURATION and SEED
+  race            a cache's readers against every kind of write; takes DURATION and SEED
   scale           a million entries, on a kernel without preemption
   dump-stress     dump and restore 100 MiB, killed and starved, while clients write
   results-stress  await 10,000 jobs in order while their workers are killed

@@ -25,6 +25,12 @@ user's, where USER is a login name or a uid. Durations are nanoseconds: see
 *KSHELF_MSEC*, *KSHELF_SEC* and *KSHELF_FOREVER*. *KSHELF_PTR*(_pointer_) makes
 the value for a struct's pointer field.
 
+The structs grow from one release to the next. A call that takes one is inline,
+and passes the struct's size, as the program was compiled, to a function of the
+same name with *\_sized* at its end. So a newer library stays within an older
+program's memory. Bindings for other languages call those functions, which
+_<kshelf_sized.h>_ declares.
+
 Below, _q_ is a struct kshelf_queue \*, _c_ a struct kshelf_cache \* and _o_ a
 struct kshelf_object \*. _<kshelf.h>_ has the full prototypes.
 
@@ -51,7 +57,8 @@ struct kshelf_object \*. _<kshelf.h>_ has the full prototypes.
 
 *kshelf_queue_close*(_q_), *kshelf_cache_close*(_c_), *kshelf_close*(_o_)
 	Close the handle, with all its views. What it had reserved or claimed is given
-	up once no process holds its descriptor.
+	up once no process holds it. What one process took is also given up when that
+	process dies.
 
 ## Queues
 
@@ -64,7 +71,7 @@ struct kshelf_object \*. _<kshelf.h>_ has the full prototypes.
 
 *kshelf_queue_reserve*(_q_, _buf_, _size_, _lease_ns_, _wait_ns_, &_job_)
 	A pop that is undone unless it is acked. _job_, a struct kshelf_queue_reply,
-	names the delivery in the next four calls.
+	names the delivery in the calls that follow.
 
 *kshelf_queue_ack*(_q_, &_job_)
 	Removes the entry.
@@ -76,8 +83,24 @@ struct kshelf_object \*. _<kshelf.h>_ has the full prototypes.
 *kshelf_queue_release*(_q_, &_job_, _delay_ns_, _status_)
 	Gives the entry back.
 
+*kshelf_queue_complete*(_q_, &_job_, _result_, _len_), *kshelf_queue_fail*(_q_, &_job_, _delay_ns_, _status_, _reason_, _len_)
+	An ack that leaves a result, and a release that leaves a reason.
+
 *kshelf_queue_extend*(_q_, &_job_, _lease_ns_)
 	Ends the lease _lease_ns_ from now.
+
+*kshelf_queue_status*(_q_, _id_, _buf_, _size_, &_reply_)
+	Puts the _state_, _attempts_, _failure_ and _status_ of an entry or its record
+	in _reply_. Returns the length of its result or reason, and copies that to
+	_buf_ unless it is NULL.
+
+*kshelf_queue_wait*(_q_, _id_, _buf_, _size_, _wait_ns_, &_reply_)
+	The same, once the entry has ended or is dead. An _id_ of 0 waits until nothing
+	is ready, delayed or reserved.
+
+*kshelf_queue_watch*(_q_, _id_)
+	Returns a descriptor, for the caller to close, that polls readable once that
+	wait would be over.
 
 *kshelf_queue_cancel*(_q_, _id_), *kshelf_queue_reprioritize*(_q_, _id_, _priority_)
 	Remove or move an entry that is not reserved.
@@ -88,6 +111,9 @@ struct kshelf_object \*. _<kshelf.h>_ has the full prototypes.
 *kshelf_queue_seal*(_q_), *kshelf_queue_unseal*(_q_)
 	End pushes, and allow them again.
 
+*kshelf_queue_pause*(_q_), *kshelf_queue_resume*(_q_)
+	Stop deliveries, and start them again.
+
 *kshelf_queue_set_quota*(_q_, _change_)
 	Changes a tenant's quota, or the default one.
 
@@ -97,7 +123,10 @@ struct kshelf_object \*. _<kshelf.h>_ has the full prototypes.
 	Stores a value.
 
 *kshelf_cache_get*(_c_, _key_, _key_len_, _buf_, _size_)
-	Returns the value's length. A miss is *-ENOENT*.
+	Returns the value's length. A miss is *-ENOENT*. Once a handle has made some
+	hundreds of gets, it maps the cache's window and reads hot, short entries with
+	no system call. The results are the same, but _key_ and _buf_ must be valid, as
+	for *memcpy*(3).
 
 *kshelf_cache_delete*(_c_, _key_, _key_len_), *kshelf_cache_touch*(_c_, _key_, _key_len_, _ttl_ns_)
 	Remove a key, or give it a new TTL.
@@ -118,8 +147,8 @@ struct kshelf_object \*. _<kshelf.h>_ has the full prototypes.
 
 ## Any operation, and batches
 
-These reach what the short calls leave out: delays, tenants, conditions and
-versions. _io_, a struct kshelf_io or NULL, holds the buffer and the wait.
+These reach what the short calls leave out: delays, keys, tenants, conditions,
+versions, forced claims and shared failures. _io_, a struct kshelf_io or NULL, holds the buffer and the wait.
 
 *kshelf_queue_op_ex*(_q_, _op_, _reply_, _io_), *kshelf_cache_op_ex*(_c_, _op_, _reply_, _io_)
 	Run one operation, and return the length of the value in the buffer. _reply_
@@ -143,6 +172,22 @@ versions. _io_, a struct kshelf_io or NULL, holds the buffer and the wait.
 *kshelf_queue_list*(_q_, _walk_, _items_, _count_), *kshelf_queue_tenants*(_q_, _walk_, _items_, _count_), *kshelf_cache_list*(_c_, _walk_, _items_, _count_)
 	Take one step of a walk, and return how many items were filled, which can be
 	0. Repeat until the _done_ of _walk_, a struct kshelf_list, is set.
+
+## Saving and restoring
+
+*kshelf_freeze*(_o_), *kshelf_thaw*(_o_)
+	Make other handles' changes wait, and let them go on. A freeze also ends when
+	its handle removes the object or is closed.
+
+*kshelf_queue_load*(_q_, _items_, _count_, _buffer_, &_limit_)
+	Puts listed items back, with their offsets leading into _buffer_, and returns
+	how many went in.
+
+*kshelf_advance*(_o_, _last_)
+	Makes every later id of a queue, or version of a cache, exceed _last_.
+
+*kshelf_link*(_o_)
+	Publishes the name of an object that was made with *KSHELF_OPEN_UNLINKED*.
 
 ## The module and the library
 

@@ -23,7 +23,7 @@ struct fault {
 #define ON(name)	KSHELF_IOC_##name
 
 #define SETTING_FAULTS(command, traits, call)							\
-	{ command, traits, FIELD(arg.call.config.fields), KSHELF_SET_GROUP << 1, -EINVAL },	\
+	{ command, traits, FIELD(arg.call.config.fields), KSHELF_SET_PERSIST << 1, -EINVAL },	\
 	{ command, traits, FIELD(arg.call.config.fields), TOP_BIT, -EINVAL },			\
 	{ command, traits, FIELD(arg.call.config.pad), 1, -EINVAL }
 
@@ -37,12 +37,12 @@ struct fault {
 	{ command, 0, FIELD(arg.list.items), BAD_POINTER, -EFAULT },			\
 	{ command, 0, FIELD(arg.list.pad), 1, -EINVAL }
 
-#define OP_FAULTS(command, kind, last_code)						\
+#define OP_FAULTS(command, kind, last_code, last_flag)					\
 	{ command, 0, FIELD(arg.kind.op.code), 0, -EINVAL },				\
 	{ command, 0, FIELD(arg.kind.op.code), (last_code) + 1, -EINVAL },		\
 	{ command, 0, FIELD(arg.kind.op.code), 0x8001, -EINVAL },			\
-	{ command, 0, FIELD(arg.kind.op.flags), 1U << 6, -EINVAL },			\
-	{ command, 0, FIELD(arg.kind.op.flags), 1U << 15, -EINVAL },			\
+	{ command, 0, FIELD(arg.kind.op.flags), (last_flag) << 1, -EINVAL },		\
+	{ command, 0, FIELD(arg.kind.op.flags), 1U << 14, -EINVAL },			\
 	{ command, 0, FIELD(arg.kind.op.pad), 1, -EINVAL },				\
 	{ command, STORES, FIELD(arg.kind.op.len), KSHELF_MAX_VALUE + 1, -EMSGSIZE },	\
 	{ command, STORES, FIELD(arg.kind.op.len), UINT32_MAX, -EMSGSIZE },		\
@@ -54,7 +54,8 @@ struct fault {
 	{ command, USES_LEASE, FIELD(arg.kind.op.lease_ns), INT64_MAX, -ERANGE }
 
 static const struct fault faults[] = {
-	{ ON(OPEN), 0, FIELD(arg.open.flags), KSHELF_OPEN_EXCLUSIVE << 1, -EINVAL },
+	{ ON(OPEN), 0, FIELD(arg.open.flags), KSHELF_OPEN_UNLINKED << 1, -EINVAL },
+	{ ON(OPEN), 0, FIELD(arg.open.flags), KSHELF_OPEN_UNLINKED, -EINVAL },
 	{ ON(OPEN), 0, FIELD(arg.open.kind), KSHELF_CACHE + 1, -EINVAL },
 	{ ON(OPEN), CREATES, FIELD(arg.open.kind), KSHELF_ANY_KIND, -EINVAL },
 	{ ON(OPEN), 0, FIELD(arg.open.rights), KSHELF_ADMIN << 1, -EINVAL },
@@ -67,9 +68,33 @@ static const struct fault faults[] = {
 
 	{ ON(REMOVE), 0, FIELD(arg.action.flags), KSHELF_REMOVE_IF_EMPTY << 1, -EINVAL },
 	{ ON(FLUSH), 0, FIELD(arg.action.flags), KSHELF_FLUSH_DEAD << 1, -EINVAL },
+	{ ON(FREEZE), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(THAW), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(LINK), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(ADVANCE), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(ADVANCE), 0, FIELD(arg.action.count), 1ULL << 63, -EINVAL },
 	{ ON(QUEUE_SEAL), 0, FIELD(arg.action.flags), 1, -EINVAL },
 	{ ON(QUEUE_UNSEAL), 0, FIELD(arg.action.flags), 1, -EINVAL },
 	{ ON(QUEUE_RETRY_ALL), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(QUEUE_PAUSE), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(QUEUE_RESUME), 0, FIELD(arg.action.flags), 1, -EINVAL },
+	{ ON(QUEUE_WATCH), 0, FIELD(arg.watch.flags), 1, -EINVAL },
+
+	{ ON(QUEUE_LOAD), 0, FIELD(arg.load.count), 0, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(arg.load.count), KSHELF_MAX_BATCH + 1, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(arg.load.item_size), KSHELF_QUEUE_ITEM_MIN_SIZE - 1, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(arg.load.items), BAD_POINTER, -EFAULT },
+	{ ON(QUEUE_LOAD), 0, FIELD(arg.load.buffer), BAD_POINTER, -EFAULT },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.id), 0, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.id), UINT64_MAX, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.state), KSHELF_FLUSHED + 1, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.failure), KSHELF_WORKER_DIED + 1, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.flags), 1U << 15, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.pad), 1, -EINVAL },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.ttl_ns), KSHELF_FOREVER - 1, -ERANGE },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.len), KSHELF_MAX_VALUE + 1, -EMSGSIZE },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.key_len), KSHELF_MAX_KEY + 1, -EMSGSIZE },
+	{ ON(QUEUE_LOAD), 0, FIELD(loaded.item.note_len), KSHELF_MAX_VALUE + 1, -EMSGSIZE },
 
 	{ ON(QUEUE_QUOTA), 0, FIELD(arg.quota.flags), KSHELF_QUOTA_DEFAULT << 1, -EINVAL },
 	{ ON(QUEUE_QUOTA), 0, FIELD(arg.quota.unset), KSHELF_QUOTA_BEST_PRIORITY << 1, -EINVAL },
@@ -82,12 +107,12 @@ static const struct fault faults[] = {
 	LIST_FAULTS(ON(QUEUE_TENANTS)),
 	{ ON(LIST), RETURNS, FIELD(arg.list.buffer), BAD_POINTER, -EFAULT },
 	{ ON(LIST), RETURNS, FIELD(arg.list.buffer_size), 1, -EMSGSIZE },
-	{ ON(LIST), USES_STATES, FIELD(arg.list.states), 1U << (KSHELF_DEAD + 1), -EINVAL },
+	{ ON(LIST), USES_STATES, FIELD(arg.list.states), 1U << (KSHELF_FLUSHED + 1), -EINVAL },
 	{ ON(LIST), USES_PREFIX, FIELD(arg.list.prefix), BAD_POINTER, -EFAULT },
 	{ ON(LIST), USES_PREFIX, FIELD(arg.list.prefix_len), KSHELF_MAX_KEY + 1, -EMSGSIZE },
 
 	{ 0, 0, FIELD(arg.call.pad), 1, -EINVAL },
-	{ 0, 0, FIELD(arg.call.reply_size), sizeof(struct kshelf_outcome) - 1, -EINVAL },
+	{ 0, 0, FIELD(arg.call.reply_size), KSHELF_CACHE_REPLY_MIN_SIZE - 1, -EINVAL },
 	{ 0, GIVES_TOKEN, FIELD(arg.call.reply_size), 0, -EINVAL },
 	{ 0, 0, FIELD(arg.call.reply), BAD_POINTER, -EFAULT },
 	{ 0, RETURNS, FIELD(arg.call.buffer), BAD_POINTER, -EFAULT },
@@ -99,26 +124,37 @@ static const struct fault faults[] = {
 	{ 0, 0, FIELD(batch.batch.count), KSHELF_MAX_BATCH + 1, -EINVAL },
 	{ 0, 0, FIELD(batch.batch.count), TOP_BIT + 1, -EINVAL },
 	{ 0, 0, FIELD(batch.batch.op_size), 0, -EINVAL },
-	{ 0, 0, FIELD(batch.batch.op_size), sizeof(struct kshelf_cache_op) - 8, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.op_size), KSHELF_CACHE_OP_MIN_SIZE - 1, -EINVAL },
 	{ 0, 0, FIELD(batch.batch.reply_size), 0, -EINVAL },
-	{ 0, 0, FIELD(batch.batch.reply_size), sizeof(struct kshelf_outcome) - 1, -EINVAL },
+	{ 0, 0, FIELD(batch.batch.reply_size), KSHELF_CACHE_REPLY_MIN_SIZE - 1, -EINVAL },
 	{ 0, 0, FIELD(batch.batch.ops), BAD_POINTER, -EFAULT },
 	{ 0, 0, FIELD(batch.batch.replies), BAD_POINTER, -EFAULT },
 	{ 0, RETURNS, FIELD(batch.batch.buffer), BAD_POINTER, -EFAULT },
 	{ 0, RETURNS, FIELD(batch.batch.buffer_size), 1, -EMSGSIZE },
 	{ 0, WAITS, FIELD(batch.batch.wait_ns), KSHELF_FOREVER - 1, -ERANGE },
 
-	OP_FAULTS(ON(QUEUE_CALL), queue, KSHELF_QUEUE_RETRY),
+	OP_FAULTS(ON(QUEUE_CALL), queue, KSHELF_QUEUE_AWAIT, KSHELF_NO_NOTE),
+	{ ON(QUEUE_CALL), 0, FIELD(arg.queue.op.pad2), 1, -EINVAL },
 	{ ON(QUEUE_CALL), USES_DELAY, FIELD(arg.queue.op.delay_ns), KSHELF_FOREVER, -ERANGE },
 	{ ON(QUEUE_CALL), USES_DELAY, FIELD(arg.queue.op.delay_ns), INT64_MAX, -ERANGE },
 	{ ON(QUEUE_CALL), STORES, FIELD(arg.queue.op.flags), KSHELF_RELEASE_UNTRIED, -EINVAL },
+	{ ON(QUEUE_CALL), STORES, FIELD(arg.queue.op.flags), KSHELF_WITH_NOTE, -EINVAL },
+	{ ON(QUEUE_CALL), NOTES, FIELD(arg.queue.op.len), KSHELF_MAX_VALUE + 1, -EMSGSIZE },
+	{ ON(QUEUE_CALL), NOTES, FIELD(arg.queue.op.value), BAD_POINTER, -EFAULT },
+	{ ON(QUEUE_CALL), USES_KEY, FIELD(arg.queue.op.key), BAD_POINTER, -EFAULT },
+	{ ON(QUEUE_CALL), USES_KEY, FIELD(arg.queue.op.key_len), 0, -EINVAL },
+	{ ON(QUEUE_CALL), USES_KEY, FIELD(arg.queue.op.key_len), KSHELF_MAX_KEY + 1, -EMSGSIZE },
+	{ ON(QUEUE_CALL), USES_KEY, FIELD(arg.queue.op.flags), KSHELF_PUSH_KEY | KSHELF_PUSH_UNIQUE,
+	  -EINVAL },
 
-	OP_FAULTS(ON(CACHE_CALL), cache, KSHELF_CACHE_ABANDON),
+	OP_FAULTS(ON(CACHE_CALL), cache, KSHELF_CACHE_ABANDON, KSHELF_SHARE_FAILURE),
 	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.flags), KSHELF_IF_ABSENT | KSHELF_IF_PRESENT,
 	  -EINVAL },
 	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.flags), KSHELF_IF_PRESENT | KSHELF_IF_VERSION,
 	  -EINVAL },
 	{ ON(CACHE_CALL), STORES, FIELD(arg.cache.op.flags), KSHELF_NO_VALUE, -EINVAL },
+	{ ON(CACHE_CALL), STORES, FIELD(arg.cache.op.flags), KSHELF_CLAIM_FORCE, -EINVAL },
+	{ ON(CACHE_CALL), STORES, FIELD(arg.cache.op.flags), KSHELF_SHARE_FAILURE, -EINVAL },
 	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.key), BAD_POINTER, -EFAULT },
 	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.key_len), 0, -EINVAL },
 	{ ON(CACHE_CALL), 0, FIELD(arg.cache.op.key_len), KSHELF_MAX_KEY + 1, -EMSGSIZE },
@@ -196,7 +232,9 @@ static void each_wrong_field_is_refused(void **state)
 static void each_wrong_setting_is_refused(void **state)
 {
 	static const struct kshelf_config wrong[] = {
-		{ .fields = KSHELF_SET_WHEN_FULL, .when_full = KSHELF_REJECT + 1 },
+		{ .fields = KSHELF_SET_WHEN_FULL, .when_full = KSHELF_KEEP_BEST + 1 },
+		{ .fields = KSHELF_SET_FAIR, .fair = 2 },
+		{ .fields = KSHELF_SET_PERSIST, .persist = 2 },
 		{ .fields = KSHELF_SET_MODE, .mode = 0700 },
 		{ .fields = KSHELF_SET_MODE, .mode = 01600 },
 		{ .fields = KSHELF_SET_MODE, .mode = 0x10000 | 0600 },
@@ -221,6 +259,23 @@ static void each_wrong_setting_is_refused(void **state)
 	expect_text(visible_names(), "");
 }
 
+static void a_cache_refuses_the_settings_of_a_queue(void **state)
+{
+	static const struct kshelf_config wrong[] = {
+		{ .fields = KSHELF_SET_WHEN_FULL, .when_full = KSHELF_KEEP_BEST },
+		{ .fields = KSHELF_SET_KEEP, .keep_ns = HOUR },
+		{ .fields = KSHELF_SET_AGEING, .ageing_ns = HOUR },
+		{ .fields = KSHELF_SET_FAIR, .fair = 1 },
+	};
+	struct kshelf_cache *cache = new_cache(NULL), *none;
+
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++) {
+		set_case("setting %zu", i);
+		expect(kshelf_cache_create(NULL, &wrong[i], &none), -EINVAL);
+		expect(kshelf_configure(object_of(cache), &wrong[i], NULL), -EINVAL);
+	}
+}
+
 static void try_wrong_arguments(struct scene *scene, enum form form, char *page_end)
 {
 	union argument *arg = form == BATCHED ? &scene->batch : &scene->arg;
@@ -236,7 +291,7 @@ static void try_wrong_arguments(struct scene *scene, enum form form, char *page_
 	scene->pointer = arg;
 	arg->size = 0;
 	expect(issue(scene), -EINVAL);
-	arg->size = size - 1;
+	arg->size = min_size(scene->command) - 1;
 	expect(issue(scene), -EINVAL);
 	arg->bytes[size + SPARE - 1] = 1;
 	arg->size = size + SPARE;
@@ -245,6 +300,13 @@ static void try_wrong_arguments(struct scene *scene, enum form form, char *page_
 	expect(issue(scene), -E2BIG);
 	if (form != BATCHED)
 		return;
+
+	prepare(scene, form);
+	arg->batch.op_size = min_size(scene->op->command) - sizeof(struct kshelf_call) - 1;
+	expect(issue(scene), -EINVAL);
+	prepare(scene, form);
+	arg->batch.reply_size = min_reply_size(scene->op) - 1;
+	expect(issue(scene), -EINVAL);
 
 	prepare(scene, form);
 	scene->arg.bytes[scene->arg.size + SPARE - 1] = 1;
@@ -276,7 +338,8 @@ static void outputs_are_checked_before_anything_changes(void **state)
 		struct snapshot before = take_snapshot(scene, true);
 
 		for_each_form(form, op) {
-			if (form == PLAIN)
+			/* These have no output. */
+			if (form == PLAIN || op->command == KSHELF_IOC_QUEUE_WATCH)
 				continue;
 			prepare(scene, form);
 			expect(mprotect(page, PAGE, PROT_READ | PROT_WRITE), 0);
@@ -330,6 +393,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(each_wrong_field_is_refused),
 		TEST(each_wrong_setting_is_refused),
+		TEST(a_cache_refuses_the_settings_of_a_queue),
 		TEST(each_wrong_size_or_address_is_refused),
 		TEST(outputs_are_checked_before_anything_changes),
 		TEST(every_other_command_is_unknown),

@@ -1,51 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A user who takes all that they can is told which limit they met, and others carry on. */
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
 
+#include "support/budget.h"
 #include "support/namespace.h"
-#include "support/objects.h"
 
-#define PARAMETERS	"/sys/module/kshelf/parameters/"
-#define CGROUP		"/sys/fs/cgroup/kshelf-test"
 #define BUDGET		(512 * 1024UL)
-/* An object may have drawn this much more than it uses. */
-#define CHUNK		(64 * 1024UL)
+/* The most that an object takes before it holds anything. */
+#define EMPTY		(16 * 1024UL)
 
 static char zeroes[KSHELF_MAX_VALUE];
-
-/* Earlier tests' objects may still be on their way out. */
-static void await_nothing_used(void)
-{
-	for (uid_t user = ALICE; user <= BOB; user++) {
-		become(user);
-		await(!module_info().used_bytes && !module_info().used_objects);
-	}
-	become(ROOT);
-}
-
-static void set_budget(const char *path, unsigned long value)
-{
-	char text[32];
-
-	await_nothing_used();
-	snprintf(text, sizeof(text), "%lu", value);
-	override_file(path, text);
-}
-
-static void carries_on(uid_t user)
-{
-	struct kshelf_queue *queue;
-	struct kshelf_cache *cache;
-
-	become(user);
-	queue = new_queue(NULL);
-	cache = new_cache(NULL);
-	push(queue, 0, "a");
-	set(cache, "k", "v", HOUR);
-	kshelf_queue_close(queue);
-	kshelf_cache_close(cache);
-}
 
 /* The caller has met user_bytes. */
 static void expect_only_the_caller_stopped(void)
@@ -56,12 +22,6 @@ static void expect_only_the_caller_stopped(void)
 	carries_on(caller == ALICE ? BOB : ALICE);
 	carries_on(ROOT);
 	become(caller);
-}
-
-static void expect_refusal(const struct kshelf_outcome *outcome, unsigned int limit)
-{
-	expect(outcome->error, -ENOBUFS);
-	expect(outcome->limit, limit);
 }
 
 /* Each of these returns how many it made before it was refused for @limit. */
@@ -84,17 +44,6 @@ static unsigned int hoard_objects(unsigned int limit)
 	}
 }
 
-static unsigned int hoard_entries(struct kshelf_queue *queue, size_t len, unsigned int limit)
-{
-	struct kshelf_queue_reply reply;
-	unsigned int count = 0;
-
-	while (!queue_do(queue, &reply, PUSH, .value = KSHELF_PTR(zeroes), .len = len))
-		count++;
-	expect_refusal(&reply.outcome, limit);
-	return count;
-}
-
 static unsigned int hoard_claims(struct kshelf_cache *cache, size_t key_len, unsigned int limit)
 {
 	unsigned int key[KSHELF_MAX_KEY / sizeof(int)] = { 0 };
@@ -109,7 +58,7 @@ static unsigned int hoard_claims(struct kshelf_cache *cache, size_t key_len, uns
 
 static void objects_are_bounded_per_user(void **state)
 {
-	set_budget(PARAMETERS "user_objects", 4);
+	set_budget("user_objects", 4);
 	become(ALICE);
 	expect(module_info().user_objects, 4);
 	new_queue("named");
@@ -124,7 +73,7 @@ static void objects_are_bounded_per_user(void **state)
 
 static void objects_are_bounded_in_total(void **state)
 {
-	set_budget(PARAMETERS "total_objects", 3);
+	set_budget("total_objects", 3);
 	become(ALICE);
 	new_queue(NULL);
 	become(BOB);
@@ -136,14 +85,17 @@ static void one_user_cannot_starve_the_others_of_memory(void **state)
 {
 	struct kshelf_queue *queue;
 
-	set_budget(PARAMETERS "user_bytes", BUDGET);
+	set_budget("user_bytes", BUDGET);
 	become(ALICE);
-	queue = new_queue(NULL);
-	expect_within(hoard_entries(queue, 3000, KSHELF_LIMIT_USER_BYTES),
-		      (BUDGET - 2 * CHUNK) / PAGE, BUDGET / 3000);
+	queue = unbounded_queue();
+	expect(configure(queue, .fields = KSHELF_SET_KEEP), 0);
+	expect_within(hoard_entries(queue, 3000, KSHELF_LIMIT_USER_BYTES), BUDGET / PAGE,
+		      BUDGET / 3000);
+	expect(module_info().used_bytes, queue_stats(queue).memory);
+	expect(tenant_item(queue, ALICE).refused_memory, 1);
 	expect_only_the_caller_stopped();
 	expect(kshelf_flush(object_of(queue), 0, NULL), 0);
-	await(module_info().used_bytes < 3 * CHUNK);
+	await(module_info().used_bytes < 2 * EMPTY);
 	push(queue, 0, "again");
 	become(ROOT);
 	expect(kshelf_queue_push(new_queue(NULL), 0, zeroes, sizeof(zeroes), NULL), 0);
@@ -153,11 +105,11 @@ static void memory_is_bounded_in_total(void **state)
 {
 	struct kshelf_queue *queue;
 
-	set_budget(PARAMETERS "total_bytes", BUDGET);
+	set_budget("total_bytes", BUDGET);
 	become(ALICE);
 	expect(kshelf_queue_push(new_queue(NULL), 0, zeroes, BUDGET / 3, NULL), 0);
 	become(BOB);
-	queue = new_queue(NULL);
+	queue = unbounded_queue();
 	expect_within(hoard_entries(queue, 3000, KSHELF_LIMIT_TOTAL_BYTES), 1,
 		      BUDGET * 2 / 3 / 3000);
 	carries_on(ROOT);
@@ -168,27 +120,32 @@ static void a_set_over_budget_keeps_the_old_value(void **state)
 	struct kshelf_cache_reply reply;
 	struct kshelf_cache *cache;
 
-	set_budget(PARAMETERS "user_bytes", BUDGET);
+	set_budget("user_bytes", BUDGET);
 	become(ALICE);
-	cache = new_cache(NULL);
+	cache = unbounded_cache();
 	set(cache, "k", "old", HOUR);
+	set(cache, "other", "kept", HOUR);
 	cache_do(cache, &reply, SET, KEY("k"), .value = KSHELF_PTR(zeroes), .len = BUDGET,
 		 .ttl_ns = HOUR);
 	expect_refusal(&reply.outcome, KSHELF_LIMIT_USER_BYTES);
 	expect_text(get(cache, "k"), "old");
+	expect_text(get(cache, "other"), "kept");
+	expect(cache_stats(cache).refusals[KSHELF_LIMIT_USER_BYTES], 1);
 }
 
 static void entries_count_against_the_owner(void **state)
 {
 	struct kshelf_queue *queue;
 
-	set_budget(PARAMETERS "user_bytes", BUDGET);
+	set_budget("user_bytes", BUDGET);
 	become(ALICE);
-	set_mode(new_queue("jobs"), 0666);
+	queue = new_queue("jobs");
+	set_mode(queue, 0666);
+	set_max_bytes(queue, KSHELF_UNLIMITED);
 	become(BOB);
 	queue = open_queue("alice/jobs", KSHELF_WRITE);
 	hoard_entries(queue, 3000, KSHELF_LIMIT_USER_BYTES);
-	expect_within(module_info().used_bytes, 0, CHUNK);
+	expect(module_info().used_bytes, 0);
 	become(ALICE);
 	expect_only_the_caller_stopped();
 }
@@ -199,7 +156,7 @@ static void tenant_records_are_bounded(void **state)
 	struct kshelf_queue *queue;
 	int ret;
 
-	set_budget(PARAMETERS "user_bytes", BUDGET);
+	set_budget("user_bytes", BUDGET);
 	become(ALICE);
 	queue = new_queue(NULL);
 	while (!(ret = kshelf_queue_set_quota(queue, &change)))
@@ -247,7 +204,7 @@ static void claims_count_against_the_opener(void **state)
 {
 	struct kshelf_cache *cache;
 
-	set_budget(PARAMETERS "user_bytes", BUDGET);
+	set_budget("user_bytes", BUDGET);
 	set_mode(new_cache("memo"), 0666);
 	become(BOB);
 	cache = open_cache("root/memo", READ_WRITE);
@@ -266,7 +223,7 @@ static void blocked_pushers_count_against_the_opener(void **state)
 	struct kshelf_queue *queue = new_queue("jobs"), *bobs;
 	struct kshelf_queue_reply reply;
 
-	set_budget(PARAMETERS "user_bytes", BUDGET);
+	set_budget("user_bytes", BUDGET);
 	set_mode(queue, 0666);
 	set_capacity(queue, 0);
 	become(BOB);
@@ -286,20 +243,13 @@ static void overwrites_do_not_outrun_their_budget(void **state)
 {
 	struct kshelf_cache *cache;
 
-	set_budget(PARAMETERS "user_bytes", BUDGET);
+	set_budget("user_bytes", BUDGET);
 	become(ALICE);
 	cache = new_cache(NULL);
 	for (int i = 0; i < 100; i++) {
-		struct kshelf_cache_reply reply;
-
-		if (cache_do(cache, &reply, SET, KEY("k"), .value = KSHELF_PTR(zeroes),
-			     .len = BUDGET / 16, .ttl_ns = HOUR))
-			expect_refusal(&reply.outcome, KSHELF_LIMIT_USER_BYTES);
-		expect_within(module_info().used_bytes, BUDGET / 16, BUDGET);
+		expect(kshelf_cache_set(cache, "k", 1, zeroes, BUDGET / 16, HOUR), 0);
+		expect_within(module_info().used_bytes, BUDGET / 16, BUDGET / 4);
 	}
-	carries_on(BOB);
-	become(ALICE);
-	await(!kshelf_cache_set(cache, "k", 1, zeroes, BUDGET / 16, HOUR));
 	kshelf_cache_close(cache);
 	await(!module_info().used_bytes);
 }
@@ -308,13 +258,17 @@ static void subordinate_uids_share_their_makers_budget(void **state)
 {
 	pid_t inside;
 
-	set_budget(PARAMETERS "user_objects", 3);
-	override_file(PARAMETERS "user_bytes", "524288");
+	set_budget("user_objects", 3);
+	set_budget("user_bytes", BUDGET);
 	become(BOB);
 	new_queue(NULL);
 	become(ROOT);
-	in_namespace(inside, BOB, 1)
-		hoard_entries(new_queue("jobs"), 3000, KSHELF_LIMIT_USER_BYTES);
+	in_namespace(inside, BOB, 1) {
+		struct kshelf_queue *queue = new_queue("jobs");
+
+		set_max_bytes(queue, KSHELF_UNLIMITED);
+		hoard_entries(queue, 3000, KSHELF_LIMIT_USER_BYTES);
+	}
 	join(inside);
 	become(BOB);
 	expect(module_info().used_objects, 2);
@@ -327,42 +281,119 @@ static void subordinate_uids_share_their_makers_budget(void **state)
 	join(inside);
 }
 
-static void fill_cgroup(size_t len, bool as_queue)
+/* Keeps the caller's uid, and of root's capabilities only those in @mask. */
+static void keep_capabilities(uint32_t mask)
 {
-	const size_t limit = 2UL * KSHELF_MAX_VALUE;
-	struct kshelf_queue *queue = new_queue(NULL);
-	struct kshelf_cache *cache = new_cache(NULL);
-	int *result = new_pages(PAGE);
-	pid_t filler;
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {
+		{ .effective = mask, .permitted = mask },
+	};
 
-	*result = 0;
-	expect(result_of(mkdir(CGROUP, 0755)), 0);
-	write_file(CGROUP "/memory.max", "%zu", limit);
-	in_child(filler) {
-		/* At the limit a page fault would get it killed, so it takes them now. */
-		expect(mlockall(MCL_CURRENT), 0);
-		write_file(CGROUP "/cgroup.procs", "0");
-		for (size_t key = 0; !*result && key < 2 * limit / len; key++)
-			*result = as_queue ? kshelf_queue_push(queue, 0, zeroes, len, NULL) :
-				kshelf_cache_set(cache, &key, sizeof(key), zeroes, len, HOUR);
-	}
-	join(filler);
-	await(!rmdir(CGROUP));
-	expect(*result, -ENOMEM);
-	expect_within(queue_stats(queue).bytes + cache_stats(cache).bytes, limit / 4, limit);
-	push(queue, 0, "from outside");
-	set(cache, "k", "from outside", HOUR);
+	expect(result_of(syscall(SYS_capset, &header, sets)), 0);
 }
 
-static void a_cgroups_limit_gives_enomem_and_kills_nobody(void **state)
+static void uid_0_without_cap_sys_resource_has_a_budget(void **state)
 {
-	static const size_t sizes[] = { 3000, 20000, KSHELF_MAX_VALUE / 2 };
+	pid_t contained;
 
-	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
-	for (size_t i = 0; i < 2 * ARRAY_SIZE(sizes); i++) {
-		set_case("%zu bytes in a %s", sizes[i / 2], i % 2 ? "queue" : "cache");
-		fill_cgroup(sizes[i / 2], i % 2);
+	set_budget("user_bytes", BUDGET);
+	set_budget("user_objects", 3);
+	new_queue(NULL);
+	in_child(contained) {
+		keep_capabilities(~CAP_TO_MASK(CAP_SYS_RESOURCE));
+		expect(describe(object_of(new_cache(NULL))).config.max_bytes, BUDGET / 2);
+		expect(hoard_objects(KSHELF_LIMIT_USER_OBJECTS), 2);
+		closefrom(STDERR_FILENO + 1);
+		await(!module_info().used_objects);
+		hoard_entries(unbounded_queue(), 3000, KSHELF_LIMIT_USER_BYTES);
+		expect_within(module_info().used_bytes, BUDGET / 2, BUDGET);
 	}
+	join(contained);
+}
+
+static void cap_sys_resource_lifts_any_users_budget(void **state)
+{
+	pid_t service;
+
+	set_budget("user_bytes", BUDGET);
+	in_child(service) {
+		become(ALICE);
+		keep_capabilities(CAP_TO_MASK(CAP_SYS_RESOURCE));
+		expect(kshelf_queue_push(new_queue(NULL), 0, zeroes, 2 * BUDGET, NULL), 0);
+	}
+	join(service);
+}
+
+static void max_bytes_is_by_default_half_the_owners_budget(void **state)
+{
+	set_budget("user_bytes", BUDGET);
+	expect(describe(object_of(new_cache(NULL))).config.max_bytes, KSHELF_DEFAULT_MAX_BYTES);
+	expect(describe(object_of(new_cache("alice/memo"))).config.max_bytes, BUDGET / 2);
+	become(BOB);
+	expect(describe(object_of(new_cache(NULL))).config.max_bytes, BUDGET / 2);
+	hoard_entries(new_queue(NULL), 3000, KSHELF_LIMIT_MAX_BYTES);
+}
+
+static void a_cache_evicts_at_its_owners_budget(void **state)
+{
+	set_budget("user_bytes", BUDGET);
+	become(ALICE);
+	expect_eviction_within(unbounded_cache(), BUDGET);
+	expect_only_the_caller_stopped();
+}
+
+static void a_cache_evicts_at_the_total_budget(void **state)
+{
+	set_budget("total_bytes", 2 * BUDGET);
+	become(BOB);
+	expect(kshelf_queue_push(unbounded_queue(), 0, zeroes, BUDGET, NULL), 0);
+	become(ALICE);
+	expect_eviction_within(unbounded_cache(), BUDGET);
+}
+
+static void a_cache_that_may_not_evict_is_refused(void **state)
+{
+	struct kshelf_cache *cache;
+
+	set_budget("user_bytes", BUDGET);
+	become(ALICE);
+	cache = new_cache(NULL);
+	set_reject(cache);
+	hoard_keys(cache, 3000, KSHELF_LIMIT_MAX_BYTES);
+	set_max_bytes(cache, KSHELF_UNLIMITED);
+	hoard_keys(cache, 3000, KSHELF_LIMIT_USER_BYTES);
+	expect(module_info().used_bytes, cache_stats(cache).memory);
+	expect_only_the_caller_stopped();
+}
+
+/* Each size takes over what the last has just left, with no pause for a cleanup. */
+static void a_queue_is_not_refused_for_its_own_idle_memory(void **state)
+{
+	static const size_t lens[] = { 3000, 50, 20000, 700, BUDGET / 2, 300 };
+	struct kshelf_queue *queue;
+
+	set_budget("user_bytes", BUDGET);
+	become(ALICE);
+	queue = unbounded_queue();
+	for (size_t i = 0; i < ARRAY_SIZE(lens); i++) {
+		unsigned int count = hoard_entries(queue, lens[i], KSHELF_LIMIT_USER_BYTES);
+
+		set_case("%zu bytes", lens[i]);
+		expect_within(count, BUDGET * 3 / 4 / (lens[i] + KSHELF_QUEUE_OVERHEAD), UINT_MAX);
+		expect(kshelf_queue_pop(queue, zeroes, lens[i], 0), lens[i]);
+		expect(kshelf_queue_push(queue, 0, zeroes, lens[i], NULL), 0);
+		while (count--)
+			expect(kshelf_queue_pop(queue, zeroes, lens[i], 0), lens[i]);
+	}
+}
+
+static void roots_memory_is_in_nobodys_budget(void **state)
+{
+	set_budget("total_bytes", BUDGET);
+	expect(kshelf_cache_set(new_cache(NULL), "k", 1, zeroes, sizeof(zeroes), HOUR), 0);
+	become(ALICE);
+	expect_within(hoard_entries(unbounded_queue(), 3000, KSHELF_LIMIT_TOTAL_BYTES),
+		      BUDGET / PAGE, BUDGET / 3000);
 }
 
 int main(void)
@@ -381,7 +412,14 @@ int main(void)
 		TEST(blocked_pushers_count_against_the_opener),
 		TEST(overwrites_do_not_outrun_their_budget),
 		TEST(subordinate_uids_share_their_makers_budget),
-		TEST(a_cgroups_limit_gives_enomem_and_kills_nobody),
+		TEST(uid_0_without_cap_sys_resource_has_a_budget),
+		TEST(cap_sys_resource_lifts_any_users_budget),
+		TEST(max_bytes_is_by_default_half_the_owners_budget),
+		TEST(a_cache_evicts_at_its_owners_budget),
+		TEST(a_cache_evicts_at_the_total_budget),
+		TEST(a_cache_that_may_not_evict_is_refused),
+		TEST(a_queue_is_not_refused_for_its_own_idle_memory),
+		TEST(roots_memory_is_in_nobodys_budget),
 	};
 
 	return RUN_SUITE(tests);

@@ -13,7 +13,7 @@ test-programs: $(patsubst userspace-tool/%.c,$(BUILD)/%,$(wildcard userspace-too
 
 # The suites that i386_test runs as 32-bit clients. The asm/ headers serve both word sizes, and
 # naming their directory spares gcc-multilib, which conflicts with the cross compilers.
-I386_SUITES := abi batch growth layout
+I386_SUITES := abi batch growth layout sized
 I386_FLAGS := -m32 -idirafter /usr/include/x86_64-linux-gnu
 I386_SHARED := $(patsubst %.c,$(BUILD)/obj/i386/%.o,$(LIB_SOURCES) \
 	userspace-tool/tests/i386/runner.c \
@@ -26,3 +26,12 @@ $(BUILD)/tests/i386/%: $(BUILD)/obj/i386/userspace-tool/tests/%_test.o $(I386_SH
 	$(call link,-m32)
 
 test-programs: $(addprefix $(BUILD)/tests/i386/,$(I386_SUITES))
+
+.PHONY: race
+race: SEED ?= $(shell date +%s)
+race: DURATION ?= 60
+race:
+	@vm/packages tools test
+	@$(MAKE) -s $(BUILD)/tests/cache_race_test
+	@vm/run --timeout $$(($(DURATION) + 600)) --add $(BUILD)/tests/cache_race_test \
+		-- ./cache_race_test '$(DURATION)' '$(SEED)'

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cache's values, conditions, counters, capacity and listing. */
 #include "support/objects.h"
+#include "support/pattern.h"
 
 #define COST(key_len, len) (KSHELF_CACHE_OVERHEAD + (key_len) + (len))
 
@@ -296,6 +297,7 @@ static void lowering_a_limit_evicts_or_is_rejected(void **state)
 	expect(reply.outcome.limit, KSHELF_LIMIT_CAPACITY);
 	expect(kshelf_cache_incr(cache, "new", 3, 1, HOUR, NULL), -ENOSPC);
 	expect(cache_stats(cache).refused, 2);
+	expect(cache_stats(cache).refusals[KSHELF_LIMIT_CAPACITY], 2);
 	expect(cache_stats(cache).entries, 10);
 }
 
@@ -403,6 +405,137 @@ static void get_and_touch_gets_through_beside_busy_writers(void **state)
 	expect(cache_stats(cache).hits, 2L * rounds);
 }
 
+/* Lists one numbered key, or returns false at the end of the walk. */
+static bool next_number(struct kshelf_cache *cache, struct kshelf_list *walk, unsigned int *key)
+{
+	struct kshelf_cache_item item;
+	int count = 0;
+
+	walk->buffer = KSHELF_PTR(key);
+	walk->buffer_size = sizeof(*key);
+	while (!count && !walk->done)
+		count = kshelf_cache_list(cache, walk, &item, 1);
+	expect_within(count, 0, 1);
+	return count;
+}
+
+static void a_listing_sees_lasting_keys_once_as_the_table_grows_and_shrinks(void **state)
+{
+	enum { LASTING = 60, CROWD = 3000, STEPS_A_TURN = 10 };
+	struct kshelf_cache *cache = new_cache(NULL);
+	unsigned int key, found = 0, turns = 0;
+	struct kshelf_list walk = { 0 };
+	int seen[LASTING] = { 0 };
+	uint64_t small;
+
+	for (key = 0; key < LASTING; key++)
+		expect(set_number(cache, key), 0);
+	small = cache_stats(cache).memory;
+	while (next_number(cache, &walk, &key)) {
+		if (key >= LASTING)
+			continue;
+		seen[key]++;
+		if (++found % STEPS_A_TURN)
+			continue;
+		for (key = LASTING; key < CROWD; key++)
+			expect(turns % 2 ? kshelf_cache_delete(cache, &key, sizeof(key)) :
+					   set_number(cache, key), 0);
+		/* The crowd's table alone takes more than this. */
+		if (turns++ % 2)
+			await(cache_stats(cache).memory < small + CROWD * sizeof(void *));
+	}
+	for (key = 0; key < LASTING; key++)
+		expect(seen[key], 1);
+}
+
+/*
+ * Whoever learns the hashes of keys can choose many that fall into one bucket. A walk goes in
+ * their order, so a cursor that showed them, even under a mask, would keep its top bits for long.
+ */
+static void cursors_reveal_nothing_of_the_hash(void **state)
+{
+	enum { COUNT = 400 };
+	struct kshelf_cache *cache = new_cache(NULL);
+	int flips[2][64] = { { 0 } };
+	struct kshelf_list walk = { 0 };
+	unsigned int key;
+
+	for (key = 0; key < COUNT + 1; key++)
+		expect(set_number(cache, key), 0);
+	for (int step = 0; step < COUNT; step++) {
+		const struct kshelf_list before = walk;
+
+		expect_true(next_number(cache, &walk, &key));
+		for (int bit = 0; bit < 128; bit++)
+			flips[bit / 64][bit % 64] +=
+				(walk.cursor[bit / 64] ^ before.cursor[bit / 64]) >> bit % 64 & 1;
+	}
+	/* A bit is constant, or as good as random within ten standard deviations. */
+	for (int bit = 0; bit < 128; bit++) {
+		set_case("bit %d", bit);
+		if (flips[bit / 64][bit % 64])
+			expect_within(flips[bit / 64][bit % 64], COUNT / 4, COUNT * 3 / 4);
+	}
+}
+
+/* Or a walk could be started at a chosen hash, to see which key comes next. */
+static void a_cursor_cannot_be_made_up(void **state)
+{
+	struct kshelf_cache *cache = new_cache(NULL), *other = new_cache(NULL);
+	struct kshelf_list walk = { 0 }, forged;
+	struct kshelf_cache_item item;
+	unsigned int key;
+
+	for (key = 0; key < 3; key++)
+		expect(set_number(cache, key) ?: set_number(other, key), 0);
+	expect_true(next_number(cache, &walk, &key));
+	for (int bit = 0; bit < 128; bit++) {
+		set_case("bit %d", bit);
+		forged = walk;
+		forged.cursor[bit / 64] ^= 1ULL << bit % 64;
+		expect(kshelf_cache_list(cache, &forged, &item, 1), -EINVAL);
+	}
+	forged = walk;
+	expect(kshelf_cache_list(other, &forged, &item, 1), -EINVAL);
+	expect_true(next_number(cache, &walk, &key));
+}
+
+static void entries_that_move_stay_what_they_were(void **state)
+{
+	enum { COUNT = 1200, KEEP_ONE_IN = 5 };
+	static const size_t lens[] = { 20, 300, 1500, 5000 };
+	struct kshelf_cache *cache = new_cache(NULL);
+	struct kshelf_cache_reply reply;
+	char value[5000];
+	struct kshelf_io io = { .buf = value, .size = sizeof(value) };
+	uint64_t full, first_version = cache_stats(cache).last_version + 1;
+
+	for (unsigned int key = 0; key < COUNT; key++) {
+		size_t len = lens[key % ARRAY_SIZE(lens)];
+
+		pattern_fill(value, len, key, key);
+		expect(kshelf_cache_set(cache, &key, sizeof(key), value, len, (key + 1) * HOUR), 0);
+	}
+	full = cache_stats(cache).memory;
+	for (unsigned int key = 0; key < COUNT; key++) {
+		if (key % KEEP_ONE_IN)
+			expect(kshelf_cache_delete(cache, &key, sizeof(key)), 0);
+	}
+	await(cache_stats(cache).memory < full / 3);
+
+	for (unsigned int key = 0; key < COUNT; key += KEEP_ONE_IN) {
+		size_t len = lens[key % ARRAY_SIZE(lens)];
+
+		expect(cache_io(cache, &reply, &io, GET, .key = KSHELF_PTR(&key),
+				.key_len = sizeof(key)), len);
+		expect_true(pattern_intact(value, len, key));
+		expect(reply.version, first_version + key);
+		expect(reply.ttl_ns / HOUR, key);
+	}
+	set_capacity(cache, 0);
+	expect(cache_stats(cache).evicted, COUNT / KEEP_ONE_IN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -424,6 +557,10 @@ int main(void)
 		TEST(a_listing_filters_by_prefix_and_gives_values),
 		TEST(a_listing_ends_while_keys_come_and_go),
 		TEST(get_and_touch_gets_through_beside_busy_writers),
+		TEST(a_listing_sees_lasting_keys_once_as_the_table_grows_and_shrinks),
+		TEST(cursors_reveal_nothing_of_the_hash),
+		TEST(a_cursor_cannot_be_made_up),
+		TEST(entries_that_move_stay_what_they_were),
 	};
 
 	return RUN_SUITE(tests);

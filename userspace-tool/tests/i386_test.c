@@ -25,9 +25,10 @@ static void wrong_fields_are_refused(void **state)
 	run_client("/work/tests/i386/abi");
 }
 
-static void grown_structs_work(void **state)
+static void shorter_and_longer_structs_work(void **state)
 {
 	run_client("/work/tests/i386/growth");
+	run_client("/work/tests/i386/sized");
 }
 
 static void batches_work(void **state)
@@ -40,7 +41,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(layouts_are_the_same),
 		TEST(wrong_fields_are_refused),
-		TEST(grown_structs_work),
+		TEST(shorter_and_longer_structs_work),
 		TEST(batches_work),
 	};
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The numbers that compiled clients depend on. A row here may be added, and never changed. */
+/*
+ * The numbers that compiled clients depend on. A row here may be added, and never changed.
+ * Only a struct's size may grow, as it gains fields at its end.
+ */
 #include "support/harness.h"
 
 struct pin {
@@ -28,18 +31,19 @@ static void check_pins(const char *owner, const struct pin *pins, size_t count)
 
 static void common_structs_keep_their_layout(void **state)
 {
-	LAYOUT(config, 40, AT(fields, 0), AT(when_full, 4), AT(capacity, 8), AT(max_bytes, 16),
-	       AT(max_attempts, 24), AT(mode, 28), AT(group, 32), AT(pad, 36));
+	LAYOUT(config, 64, AT(fields, 0), AT(when_full, 4), AT(capacity, 8), AT(max_bytes, 16),
+	       AT(max_attempts, 24), AT(mode, 28), AT(group, 32), AT(pad, 36), AT(keep_ns, 40),
+	       AT(ageing_ns, 48), AT(fair, 56), AT(persist, 60));
 	LAYOUT(info, 112, AT(size, 0), AT(features, 4), AT(version, 8), AT(max_key, 40),
 	       AT(max_value, 44), AT(max_batch, 48), AT(max_claims, 52), AT(queue_overhead, 56),
 	       AT(cache_overhead, 60), AT(user_bytes, 64), AT(total_bytes, 72),
 	       AT(user_objects, 80), AT(total_objects, 88), AT(used_bytes, 96),
 	       AT(used_objects, 104));
-	LAYOUT(open, 136, AT(size, 0), AT(flags, 4), AT(kind, 8), AT(rights, 12), AT(owner, 16),
+	LAYOUT(open, 160, AT(size, 0), AT(flags, 4), AT(kind, 8), AT(rights, 12), AT(owner, 16),
 	       AT(created, 20), AT(limit, 24), AT(pad, 28), AT(name, 32), AT(config, 96));
-	LAYOUT(description, 128, AT(size, 0), AT(cursor, 4), AT(kind, 8), AT(owner, 12),
+	LAYOUT(description, 152, AT(size, 0), AT(cursor, 4), AT(kind, 8), AT(owner, 12),
 	       AT(rights, 16), AT(tenant, 20), AT(name, 24), AT(config, 88));
-	LAYOUT(configure, 48, AT(size, 0), AT(limit, 4), AT(config, 8));
+	LAYOUT(configure, 72, AT(size, 0), AT(limit, 4), AT(config, 8));
 	LAYOUT(action, 16, AT(size, 0), AT(flags, 4), AT(count, 8));
 	LAYOUT(batch, 56, AT(size, 0), AT(flags, 4), AT(count, 8), AT(op_size, 12),
 	       AT(reply_size, 16), AT(buffer_size, 20), AT(ops, 24), AT(replies, 32),
@@ -54,27 +58,37 @@ static void common_structs_keep_their_layout(void **state)
 
 static void queue_structs_keep_their_layout(void **state)
 {
-	LAYOUT(queue_op, 80, AT(code, 0), AT(flags, 2), AT(len, 4), AT(value, 8), AT(priority, 16),
+	LAYOUT(queue_op, 96, AT(code, 0), AT(flags, 2), AT(len, 4), AT(value, 8), AT(priority, 16),
 	       AT(id, 24), AT(token, 32), AT(delay_ns, 40), AT(ttl_ns, 48), AT(lease_ns, 56),
-	       AT(tenant, 64), AT(status, 68), AT(attempts, 72), AT(pad, 76));
-	LAYOUT(queue_reply, 64, AT(outcome, 0), AT(id, 16), AT(token, 24), AT(victim_id, 32),
-	       AT(priority, 40), AT(tenant, 48), AT(attempts, 52), AT(flags, 56), AT(victims, 60));
-	LAYOUT(queue_call, 120, AT(call, 0), AT(op, 40));
-	LAYOUT(queue_item, 72, AT(id, 0), AT(priority, 8), AT(sequence, 16), AT(age_ns, 24),
+	       AT(tenant, 64), AT(status, 68), AT(attempts, 72), AT(pad, 76), AT(key, 80),
+	       AT(key_len, 88), AT(pad2, 92));
+	LAYOUT(queue_reply, 72, AT(outcome, 0), AT(id, 16), AT(token, 24), AT(victim_id, 32),
+	       AT(priority, 40), AT(tenant, 48), AT(attempts, 52), AT(flags, 56), AT(victims, 60),
+	       AT(state, 64), AT(failure, 66), AT(status, 68));
+	LAYOUT(queue_call, 136, AT(call, 0), AT(op, 40));
+	LAYOUT(queue_item, 120, AT(id, 0), AT(priority, 8), AT(sequence, 16), AT(age_ns, 24),
 	       AT(due_ns, 32), AT(ttl_ns, 40), AT(state, 48), AT(tenant, 52), AT(attempts, 56),
-	       AT(status, 60), AT(len, 64), AT(offset, 68));
+	       AT(status, 60), AT(len, 64), AT(offset, 68), AT(round, 72), AT(ended_ns, 80),
+	       AT(failure, 88), AT(pid, 92), AT(key_len, 96), AT(key_offset, 100),
+	       AT(note_len, 104), AT(note_offset, 108), AT(flags, 112), AT(pad, 116));
 	LAYOUT(quota, 32, AT(fields, 0), AT(pad, 4), AT(entries, 8), AT(bytes, 16),
 	       AT(best_priority, 24));
-	LAYOUT(queue_stats, 200, AT(size, 0), AT(sealed, 4), AT(entries, 8), AT(ready, 16),
+	LAYOUT(queue_stats, 392, AT(size, 0), AT(sealed, 4), AT(entries, 8), AT(ready, 16),
 	       AT(delayed, 24), AT(reserved, 32), AT(dead, 40), AT(bytes, 48), AT(high_water, 56),
 	       AT(next_age_ns, 64), AT(waiting_consumers, 72), AT(waiting_pushers, 80),
 	       AT(pushed, 88), AT(popped, 96), AT(acked, 104), AT(displaced, 112),
 	       AT(cancelled, 120), AT(expired, 128), AT(flushed, 136), AT(refused_full, 144),
-	       AT(refused_quota, 152), AT(redelivered, 160), AT(default_quota, 168));
-	LAYOUT(tenant_item, 72, AT(tenant, 0), AT(pad, 4), AT(entries, 8), AT(bytes, 16),
-	       AT(refused_full, 24), AT(refused_quota, 32), AT(quota, 40));
+	       AT(refused_quota, 152), AT(redelivered, 160), AT(default_quota, 168),
+	       AT(memory, 200), AT(last_id, 208), AT(oldest_age_ns, 216), AT(records, 224),
+	       AT(record_bytes, 232), AT(merged, 240), AT(died, 248), AT(refusals, 256),
+	       AT(paused, 384), AT(frozen, 388));
+	LAYOUT(tenant_item, 80, AT(tenant, 0), AT(pad, 4), AT(entries, 8), AT(bytes, 16),
+	       AT(refused_full, 24), AT(refused_quota, 32), AT(quota, 40), AT(refused_memory, 72));
 	LAYOUT(set_quota, 56, AT(size, 0), AT(flags, 4), AT(tenant, 8), AT(unset, 12),
 	       AT(limit, 16), AT(pad, 20), AT(quota, 24));
+	LAYOUT(watch, 16, AT(size, 0), AT(flags, 4), AT(id, 8));
+	LAYOUT(load, 32, AT(size, 0), AT(limit, 4), AT(count, 8), AT(item_size, 12), AT(items, 16),
+	       AT(buffer, 24));
 }
 
 static void cache_structs_keep_their_layout(void **state)
@@ -87,9 +101,11 @@ static void cache_structs_keep_their_layout(void **state)
 	LAYOUT(cache_call, 112, AT(call, 0), AT(op, 40));
 	LAYOUT(cache_item, 32, AT(version, 0), AT(ttl_ns, 8), AT(key_len, 16), AT(key_offset, 20),
 	       AT(len, 24), AT(offset, 28));
-	LAYOUT(cache_stats, 96, AT(size, 0), AT(pad, 4), AT(entries, 8), AT(bytes, 16),
+	LAYOUT(cache_stats, 264, AT(size, 0), AT(pad, 4), AT(entries, 8), AT(bytes, 16),
 	       AT(claims, 24), AT(hits, 32), AT(misses, 40), AT(sets, 48), AT(deletes, 56),
-	       AT(expired, 64), AT(evicted, 72), AT(flushed, 80), AT(refused, 88));
+	       AT(expired, 64), AT(evicted, 72), AT(flushed, 80), AT(refused, 88), AT(memory, 96),
+	       AT(last_version, 104), AT(refusals, 112), AT(window_bytes, 240),
+	       AT(window_hits, 248), AT(frozen, 256), AT(pad2, 260));
 }
 
 static void constants_keep_their_values(void **state)
@@ -124,9 +140,38 @@ static void constants_keep_their_values(void **state)
 		IS(QUEUE_REPRIORITIZE, 10), IS(QUEUE_RETRY, 11), IS(CACHE_GET, 1), IS(CACHE_SET, 2),
 		IS(CACHE_DELETE, 3), IS(CACHE_TOUCH, 4), IS(CACHE_GET_TOUCH, 5), IS(CACHE_INCR, 6),
 		IS(CACHE_CLAIM, 7), IS(CACHE_EXTEND, 8), IS(CACHE_FILL, 9), IS(CACHE_ABANDON, 10),
+		IS(MAX_REASON, 1024), IS(LIMIT_CGROUP, 10), IS(LIMIT_MEMORY, 11),
+		IS(LIMIT_SLOTS, 16), IS(KEEP_BEST, 2), IS(SET_KEEP, 64), IS(SET_AGEING, 128),
+		IS(SET_FAIR, 256), IS(SET_PERSIST, 512), IS(FEATURE_BPF, 4), IS(OPEN_UNLINKED, 4),
+		IS(IOC_FREEZE, 0xe716), IS(IOC_THAW, 0xe717), IS(IOC_LINK, 0xe718),
+		IS(IOC_ADVANCE, 0xe719), IS(DONE, 4), IS(EXPIRED, 5), IS(DISPLACED, 6),
+		IS(CANCELLED, 7), IS(FLUSHED, 8), IS(NO_FAILURE, 0), IS(RELEASED, 1),
+		IS(LEASE_LOST, 2), IS(WORKER_DIED, 3), IS(QUEUE_STATUS, 12), IS(QUEUE_AWAIT, 13),
+		IS(RELEASE_FATAL, 64), IS(WITH_NOTE, 128), IS(PUSH_KEY, 256), IS(PUSH_UNIQUE, 512),
+		IS(NO_NOTE, 1024), IS(REPLY_MERGED, 4), IS(REPLY_WORSE, 8), IS(REPLY_NOTE_LOST, 16),
+		IS(IOC_QUEUE_PAUSE, 0xe727), IS(IOC_QUEUE_RESUME, 0xe728),
+		IS(IOC_QUEUE_WATCH, 0xe729), IS(IOC_QUEUE_LOAD, 0xe72a), IS(CLAIM_FORCE, 32),
+		IS(SHARE_FAILURE, 64),
 	};
 
 	check_pins("constants", pins, ARRAY_SIZE(pins));
+}
+
+static void minimum_sizes_stay_those_first_released(void **state)
+{
+	static const struct pin pins[] = {
+		IS(CONFIG_MIN_SIZE, 40), IS(INFO_MIN_SIZE, 112), IS(OPEN_MIN_SIZE, 136),
+		IS(DESCRIPTION_MIN_SIZE, 128), IS(CONFIGURE_MIN_SIZE, 48), IS(ACTION_MIN_SIZE, 16),
+		IS(BATCH_MIN_SIZE, 56), IS(LIST_MIN_SIZE, 80), IS(QUEUE_OP_MIN_SIZE, 80),
+		IS(QUEUE_REPLY_MIN_SIZE, 64), IS(QUEUE_CALL_MIN_SIZE, 120),
+		IS(QUEUE_ITEM_MIN_SIZE, 72), IS(QUEUE_STATS_MIN_SIZE, 200),
+		IS(TENANT_ITEM_MIN_SIZE, 72), IS(SET_QUOTA_MIN_SIZE, 56), IS(WATCH_MIN_SIZE, 16),
+		IS(LOAD_MIN_SIZE, 32), IS(CACHE_OP_MIN_SIZE, 72), IS(CACHE_REPLY_MIN_SIZE, 48),
+		IS(CACHE_CALL_MIN_SIZE, 112), IS(CACHE_ITEM_MIN_SIZE, 32),
+		IS(CACHE_STATS_MIN_SIZE, 96),
+	};
+
+	check_pins("minimum sizes", pins, ARRAY_SIZE(pins));
 }
 
 int main(void)
@@ -136,6 +181,7 @@ int main(void)
 		TEST(queue_structs_keep_their_layout),
 		TEST(cache_structs_keep_their_layout),
 		TEST(constants_keep_their_values),
+		TEST(minimum_sizes_stay_those_first_released),
 	};
 
 	return RUN_SUITE(tests);

@@ -29,7 +29,7 @@ static void info_agrees_with_the_header(void **state)
 {
 	struct kshelf_info info = module_info();
 
-	expect(info.features, KSHELF_FEATURE_QUEUE | KSHELF_FEATURE_CACHE);
+	expect(info.features & ~KSHELF_FEATURE_BPF, KSHELF_FEATURE_QUEUE | KSHELF_FEATURE_CACHE);
 	expect_text(info.version, kshelf_version());
 	expect(info.max_key, KSHELF_MAX_KEY);
 	expect(info.max_value, KSHELF_MAX_VALUE);
@@ -46,7 +46,7 @@ static void errors_and_limits_have_words(void **state)
 	expect_text(kshelf_strerror(-ENOSPC), "The object is full");
 	expect_text(kshelf_strerror(-EBADF), strerror(EBADF));
 	expect_text(kshelf_limit_name(KSHELF_LIMIT_USER_BYTES), "user_bytes");
-	for (unsigned int limit = 0; limit <= KSHELF_LIMIT_CLAIMS; limit++)
+	for (unsigned int limit = 0; limit <= KSHELF_LIMIT_MEMORY; limit++)
 		expect_true(strcmp(kshelf_limit_name(limit), "unknown") != 0);
 	expect_text(kshelf_limit_name(UINT32_MAX), "unknown");
 }
@@ -66,11 +66,18 @@ static void a_new_object_has_the_defaults(void **state)
 	expect(about.rights, ALL_RIGHTS);
 	expect(about.config.capacity, KSHELF_UNLIMITED);
 	expect(about.config.max_bytes, KSHELF_DEFAULT_MAX_BYTES);
-	expect(about.config.when_full, KSHELF_MAKE_ROOM);
+	expect(about.config.when_full, KSHELF_KEEP_BEST);
+	expect(about.config.keep_ns, KSHELF_DEFAULT_KEEP_NS);
+	expect(about.config.ageing_ns | about.config.fair, 0);
 	expect(about.config.max_attempts, KSHELF_DEFAULT_MAX_ATTEMPTS);
 	expect(about.config.mode, KSHELF_DEFAULT_MODE);
 	expect(about.config.group, ALICE);
 	expect(fcntl(kshelf_queue_fd(queue), F_GETFD), FD_CLOEXEC);
+
+	about = describe(object_of(new_cache(NULL)));
+	expect(about.config.max_bytes, KSHELF_DEFAULT_MAX_BYTES);
+	expect(about.config.when_full, KSHELF_MAKE_ROOM);
+	expect(about.config.persist, 0);
 }
 
 static void names_are_checked(void **state)
@@ -223,7 +230,7 @@ static void every_operation_on_a_removed_object_says_so(void **state)
 		if (op->target == ON_DEVICE)
 			continue;
 		scene = open_scene(op, 0, 0);
-		expect(kshelf_remove(scene->admin, 0), 0);
+		expect(kshelf_remove(scene->handle ?: scene->admin, 0), 0);
 		for_each_form(form, op) {
 			prepare(scene, form);
 			expect(issue(scene), -EIDRM);
@@ -279,6 +286,155 @@ static void a_name_or_a_handle_pins_the_module(void **state)
 	expect_text(visible_names(), "");
 }
 
+static void a_cache_remembers_whether_to_persist(void **state)
+{
+	struct kshelf_config config = { .fields = KSHELF_SET_PERSIST, .persist = 1 };
+	struct kshelf_description next = { 0 };
+	struct kshelf_cache *cache;
+
+	expect(kshelf_cache_create("memo", &config, &cache), 0);
+	expect(kshelf_enumerate(&next), 0);
+	expect(next.config.persist, 1);
+	expect(configure(cache, .fields = KSHELF_SET_PERSIST), 0);
+	expect(describe(object_of(cache)).config.persist, 0);
+}
+
+static struct kshelf_object *new_unlinked(const char *name, enum kshelf_kind kind)
+{
+	struct kshelf_open request = {
+		.flags = KSHELF_OPEN_CREATE | KSHELF_OPEN_UNLINKED, .kind = kind,
+		.rights = ALL_RIGHTS,
+	};
+	struct kshelf_object *object;
+
+	expect(kshelf_open_ex(name, &request, &object), 0);
+	expect(request.created, 1);
+	return object;
+}
+
+static void an_unlinked_object_appears_whole(void **state)
+{
+	struct kshelf_object *object = new_unlinked("alice/jobs", KSHELF_QUEUE);
+
+	push(kshelf_as_queue(object), 0, "a");
+	expect_text(describe(object).name, "jobs");
+	expect_text(visible_names(), "");
+	expect(try_open("alice/jobs", 0), -ENOENT);
+	expect(kshelf_link(object), 0);
+	expect(kshelf_link(object), -EEXIST);
+	kshelf_close(object);
+	become(ALICE);
+	expect_text(drain(open_queue("jobs", KSHELF_READ)), "a");
+}
+
+static void a_link_never_replaces(void **state)
+{
+	struct kshelf_object *early = new_unlinked("jobs", KSHELF_QUEUE);
+	struct kshelf_queue *queue = new_queue("jobs");
+	struct kshelf_object *late = new_unlinked("jobs", KSHELF_CACHE);
+
+	push(queue, 0, "kept");
+	expect(kshelf_link(early), -EEXIST);
+	expect(kshelf_link(late), -EEXIST);
+	/* It has the same name, and must not take that from the object that holds it. */
+	expect(kshelf_remove(early, 0), 0);
+	expect_text(drain(open_queue("jobs", KSHELF_READ)), "kept");
+
+	expect(kshelf_remove(object_of(queue), 0), 0);
+	expect(kshelf_link(early), -EIDRM);
+	expect(kshelf_link(late), 0);
+	open_cache("jobs", KSHELF_READ);
+}
+
+static void an_unlinked_object_needs_a_name_and_dies_with_its_maker(void **state)
+{
+	struct kshelf_open request;
+	pid_t maker;
+
+	expect(create(NULL, KSHELF_OPEN_UNLINKED, &request), -EINVAL);
+	expect(create("-a", KSHELF_OPEN_UNLINKED, &request), -EINVAL);
+	expect(kshelf_link(object_of(new_queue(NULL))), -EINVAL);
+
+	become(ALICE);
+	await(!module_info().used_objects);
+	in_child(maker) {
+		push(kshelf_as_queue(new_unlinked("jobs", KSHELF_QUEUE)), 0, "a");
+		pause();
+	}
+	await(module_info().used_objects == 1);
+	kill_child(maker);
+	await(!module_info().used_objects && !module_info().used_bytes);
+	expect_text(visible_names(), "");
+}
+
+/* So that of several objects, none takes a change before all have their names. */
+static void an_object_can_be_linked_frozen(void **state)
+{
+	struct kshelf_object *object = new_unlinked("memo", KSHELF_CACHE);
+	struct kshelf_cache *client;
+	pid_t writer;
+
+	set(kshelf_as_cache(object), "k", "restored", HOUR);
+	expect(kshelf_freeze(object), 0);
+	expect(kshelf_link(object), 0);
+	client = open_cache("memo", READ_WRITE);
+	in_child(writer)
+		set(client, "k", "new", HOUR);
+	await_blocked(writer);
+	expect_text(get(client, "k"), "restored");
+	expect(kshelf_thaw(object), 0);
+	join(writer);
+	expect_text(get(client, "k"), "new");
+}
+
+static void ids_and_versions_advance_and_never_go_back(void **state)
+{
+	static const uint64_t marks[] = { 1000, 1ULL << 40, INT64_MAX };
+	struct kshelf_queue *queue = new_queue(NULL);
+	struct kshelf_cache *cache = new_cache(NULL);
+	uint64_t old_id = push(queue, 0, "old"), old_version;
+
+	set(cache, "old", "v", HOUR);
+	old_version = look_up(cache, "old").version;
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(marks); i++) {
+		uint64_t mark = marks[i / 2], wanted = mark + 1 + i % 2;
+
+		set_case("step %zu", i);
+		expect(kshelf_advance(object_of(queue), i % 2 ? 1 : mark), 0);
+		expect(push(queue, 0, "new"), wanted);
+		expect(queue_stats(queue).last_id, wanted);
+		expect(kshelf_advance(object_of(cache), i % 2 ? 1 : mark), 0);
+		set(cache, "k", "v", HOUR);
+		expect(look_up(cache, "k").version, wanted);
+		expect(cache_stats(cache).last_version, wanted);
+	}
+	expect(kshelf_queue_cancel(queue, old_id), 0);
+	expect(look_up(cache, "old").version, old_version);
+}
+
+static void expect_fdinfo(struct kshelf_object *object, const char *lines)
+{
+	char path[64], text[512] = "";
+	const char *own;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", kshelf_fd(object));
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	expect_true(read(fd, text, sizeof(text) - 1) > 0);
+	own = strstr(text, "kshelf-");
+	expect_text(own ?: text, lines);
+}
+
+static void fdinfo_names_the_object(void **state)
+{
+	expect_fdinfo(object_of(new_queue("alice/jobs")),
+		      "kshelf-kind:\tqueue\nkshelf-object:\t1001/jobs\nkshelf-rights:\trwa\n");
+	expect_fdinfo(object_of(open_queue("alice/jobs", KSHELF_WRITE)),
+		      "kshelf-kind:\tqueue\nkshelf-object:\t1001/jobs\nkshelf-rights:\t-w-\n");
+	expect_fdinfo(object_of(new_cache(NULL)),
+		      "kshelf-kind:\tcache\nkshelf-object:\t0/\nkshelf-rights:\trwa\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -295,6 +451,13 @@ int main(void)
 		TEST(every_operation_on_a_removed_object_says_so),
 		TEST(enumeration_survives_the_removal_of_its_cursor),
 		TEST(a_name_or_a_handle_pins_the_module),
+		TEST(a_cache_remembers_whether_to_persist),
+		TEST(an_unlinked_object_appears_whole),
+		TEST(a_link_never_replaces),
+		TEST(an_unlinked_object_needs_a_name_and_dies_with_its_maker),
+		TEST(an_object_can_be_linked_frozen),
+		TEST(ids_and_versions_advance_and_never_go_back),
+		TEST(fdinfo_names_the_object),
 	};
 
 	return RUN_SUITE(tests);

@@ -53,7 +53,7 @@ void set_many(struct kshelf_cache *cache, const struct bulk *bulk)
 		uint64_t ttl = time_left(bulk);
 
 		for (size_t i = 0; i < count; i++) {
-			keys[i] = done + i;
+			keys[i] = bulk->first_key + done + i;
 			ops[i] = CACHE_OP(SET, .key = KSHELF_PTR(&keys[i]), .ttl_ns = ttl,
 					  .key_len = BULK_KEY_SIZE, .value = KSHELF_PTR(filler),
 					  .len = bulk->value_size);

@@ -18,12 +18,13 @@ struct bulk {
 	size_t count;
 	size_t value_size;
 	uint64_t deadline;	/* by now_ns(), when all expire; 0 is never */
+	uint64_t first_key;
 };
 
 /* Fails unless all @count operations succeed. */
 void queue_run_all(struct kshelf_queue *queue, const struct kshelf_queue_op *ops, size_t count);
 void push_many(struct kshelf_queue *queue, const struct bulk *bulk);
-/* The keys are the numbers from 0. */
+/* The keys are the numbers from @bulk->first_key. */
 void set_many(struct kshelf_cache *cache, const struct bulk *bulk);
 
 /* Bytes of the guest's RAM that are not free. Unlike an object's stats, this prompts no cleanup. */

@@ -75,6 +75,33 @@ void *bad_pointer(void)
 	return new_pages(0);
 }
 
+void *find_mapping(const char *permissions, size_t *size)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	uintptr_t start = 0;
+	char line[256], *next;
+
+	expect_true(maps);
+	while (!start && fgets(line, sizeof(line), maps)) {
+		if (!strstr(line, "[kshelf]") || !strstr(line, permissions))
+			continue;
+		start = strtoul(line, &next, 16);
+		*size = strtoul(next + 1, NULL, 16) - start;
+	}
+	fclose(maps);
+	return (void *)start;
+}
+
+/* Those of the library, which keep a handle open as its descriptor does. */
+static void unmap_handles(void)
+{
+	size_t size;
+	void *start;
+
+	while ((start = find_mapping("", &size)))
+		expect(munmap(start, size), 0);
+}
+
 void fill_pattern(void *buf, size_t len, unsigned int seed)
 {
 	unsigned char *bytes = buf;
@@ -133,6 +160,7 @@ int end_test(void **state)
 
 		munmap(mapping->start, mapping->size);
 	}
+	unmap_handles();
 	remove_names();
 	alarm(0);
 	return 0;

@@ -107,6 +107,8 @@ void override_file(const char *path, const char *text);
 /* Zeroed, shared with children, followed by an inaccessible page, and freed after the test. */
 void *new_pages(size_t size);
 void *bad_pointer(void);
+/* The start of a mapping of a handle whose permissions are as in "r--s", or NULL. */
+void *find_mapping(const char *permissions, size_t *size);
 /* Bytes that differ with @seed and do not repeat with any short period. */
 void fill_pattern(void *buf, size_t len, unsigned int seed);
 
