@@ -84,9 +84,10 @@ Check:
   coverage        the lines of module/ that the tests never run
   fuzz            libFuzzer on each of the command's parsers, for FUZZ_SECONDS
   deb-test        install, use and upgrade the packages in a fresh Debian root
+  debian13-test   demo and test in a fresh Debian 13 root, on its kernel and its newest backport
   bench           measure kshelf beside its peers; ROWS="PATTERN..." chooses rows, and
                   MEASURE is instructions, time or profile
-  bench-docs      rewrite docs/performance.md from the last full run of bench
+  bench-docs      write the last full run's figures into the README and docs/performance.md
 endef
 
 help:

@@ -11,6 +11,11 @@ guest: tools $(BUILD)/guest/remove-objects
 $(BUILD)/guest/%: $(BUILD)/obj/vm/guest/%.o $(STATIC_LIB)
 	$(call link)
 
+.PHONY: $(BUILD)/previous
+test-programs: $(BUILD)/previous
+$(BUILD)/previous:
+	@vm/previous-release $@
+
 demo:
 	@vm/run --add vm/guest/demo -- ./demo
 
@@ -20,3 +25,7 @@ shell:
 
 test:
 	@vm/test $(SUITE)
+
+.PHONY: debian13-test
+debian13-test:
+	@vm/fresh-debian $(SUITE)

@@ -8,6 +8,7 @@ build=$(cd "$top" && realpath -m "${BUILD:-build}")
 cache=${KSHELF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kshelf}
 default_kernel=${KERNEL:-${VMLINUZ:+custom}}
 default_kernel=${default_kernel:-6.12}
+previous_release=bd5dba0
 PATH=$PATH:/usr/sbin:/sbin
 # With SMAP and SMEP, the kernel faults if it touches a user's page outside a user copy.
 # Without RDRAND its generator stays unseeded, and rehashes its pool for each new slab.

@@ -22,4 +22,4 @@ bench:
 	@$(BENCH)/run $(foreach pattern,$(ROWS),'$(pattern)')
 
 bench-docs:
-	@$(BENCH)/report.py $(BUILD)/bench/full --update docs/performance.md
+	@$(BENCH)/manual.py $(BUILD)/bench/full docs/performance.svg docs/performance.md README.md

@@ -15,6 +15,13 @@ class Figure:
 
 Figures = dict[str, Figure]
 
+# The peers that are not kshelf.
+PEERS = {
+    "beanstalkd": "beanstalkd", "bpf": "a BPF map", "diskcache": "diskcache", "lmdb": "LMDB",
+    "memcached": "memcached", "mq": "POSIX mq", "redis": "Redis", "redis-cli": "Redis",
+    "redis-list": "Redis", "simplequeue": "SimpleQueue", "xargs": "xargs",
+}
+
 
 @dataclass(frozen=True)
 class Results:
@@ -43,6 +50,10 @@ def ratio(figures: Figures, row: str, other: str) -> float | None:
     if row not in figures or other not in figures:
         return None
     return figures[row].median / figures[other].median
+
+
+def peer_of(row: str) -> str:
+    return row.split("/")[1]
 
 
 def rival(row: str) -> str:

@@ -100,6 +100,7 @@ const struct listed_row listed_rows[] = {
 	{ "window", "get/lmdb/entries=1000000,zipf=1,sets=5" },
 	{ "window", "get/kshelf/entries=1000000" },
 	{ "window", "get/ioctl/entries=1000000" },
+	{ "window", "get/lmdb/entries=1000000" },
 	{ "window", "get/kshelf/value=2000,entries=10000" },
 	{ "window", "get/ioctl/value=2000,entries=10000" },
 	{ "window", "get/kshelf/sets=50" },

@@ -111,7 +111,7 @@ test_demo() {
 	local output
 	output=$(/work/demo 2>&1) || fail "$output"
 	assertContains "$output" $'fix the outage\nanswer the mail\nwrite the report\n'
-	assertContains "$output" 'attempt 2 of: resize photo.jpg'
+	assertContains "$output" 'resized photo.jpg on attempt 2'
 	assertEquals 'runs of the memoised command' 1 "$(grep -cx 'computing...' <<<"$output")"
 }
 

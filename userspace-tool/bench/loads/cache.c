@@ -78,7 +78,7 @@ static void measure_gets(void)
 	fill_cache(peer, cache, row);
 	measure(row, &(struct round){
 		.prepare = draw_gets, .run = run_gets, .check = check_gets, .parallel = true,
-		.warm_ops = MIN(peer->settles_after, 6 * row->entries),
+		.warm_ops = MIN(peer->settles_after, 20 * row->entries),
 	});
 }
 

@@ -20,6 +20,7 @@ struct cache_client {
 	struct kshelf_cache *cache;
 	int fd;
 	size_t key, value;
+	struct kshelf_cache_call raw_get;
 	struct kshelf_cache_op gets[KSHELF_MAX_BATCH], sets[KSHELF_MAX_BATCH];
 	struct kshelf_cache_reply replies[KSHELF_MAX_BATCH];
 };
@@ -156,6 +157,10 @@ static void *open_cache(const struct row *row)
 	client->fd = kshelf_cache_fd(client->cache);
 	client->key = row->key;
 	client->value = row->value;
+	client->raw_get = (struct kshelf_cache_call){
+		.call = { .size = sizeof(client->raw_get), .buffer_size = row->value },
+		.op = { .code = KSHELF_CACHE_GET, .key_len = row->key },
+	};
 	for (size_t i = 0; i < KSHELF_MAX_BATCH; i++) {
 		client->gets[i].code = KSHELF_CACHE_GET;
 		client->gets[i].key_len = row->key;
@@ -209,7 +214,7 @@ static void get(void *state, const struct item *items, char *out, size_t count)
 /* The library's gets learn which keys are hot, and then read those with no system call. */
 const struct cache_peer kshelf_cache_peer = {
 	.name = "kshelf", .open = open_cache, .set = set, .get = get, .forks = true,
-	.settles_after = 300000,
+	.settles_after = 3000000,
 };
 
 static void get_by_ioctl(void *state, const struct item *items, char *out, size_t count)
@@ -217,18 +222,9 @@ static void get_by_ioctl(void *state, const struct item *items, char *out, size_
 	struct cache_client *client = state;
 
 	for (size_t i = 0; i < count; i++, out += client->value) {
-		struct kshelf_cache_call arg = {
-			.call = {
-				.size = sizeof(arg), .buffer = KSHELF_PTR(out),
-				.buffer_size = client->value,
-			},
-			.op = {
-				.code = KSHELF_CACHE_GET, .key = KSHELF_PTR(items[i].key),
-				.key_len = client->key,
-			},
-		};
-
-		must_sys(ioctl(client->fd, KSHELF_IOC_CACHE_CALL, &arg));
+		client->raw_get.call.buffer = KSHELF_PTR(out);
+		client->raw_get.op.key = KSHELF_PTR(items[i].key);
+		must_sys(ioctl(client->fd, KSHELF_IOC_CACHE_CALL, &client->raw_get));
 	}
 }
 
