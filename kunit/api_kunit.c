@@ -4,7 +4,7 @@
 #include <linux/module.h>
 
 #include "cache_rig.h"
-#include "queue/queue.h"
+#include "queue_rig.h"
 
 #define NAME		"kshelf-kunit"
 #define FOREVER		KSHELF_FOREVER
@@ -44,7 +44,7 @@ static int push(struct kshelf_queue *queue, gfp_t gfp)
 
 static ssize_t pop(struct kshelf_queue *queue, u64 wait_ns, gfp_t gfp)
 {
-	char value[1];
+	char value[QRIG_LEN];
 
 	return kshelf_queue_pop(queue, value, sizeof(value), wait_ns, gfp);
 }
@@ -115,6 +115,48 @@ static void bad_names_and_settings_create_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, PTR_ERR(kshelf_queue_create(NAME, NULL, BIT(31))), -EINVAL);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(kshelf_queue_open(GLOBAL_ROOT_UID, NULL)), -EINVAL);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(kshelf_cache_open(GLOBAL_ROOT_UID, NAME)), -ENOENT);
+}
+
+static void a_push_reports_its_victim_its_limit_or_a_merge(struct kunit *test)
+{
+	struct kshelf_queue *queue = kshelf_queue_create(NULL, RIG_CAPACITY(1), 0);
+	struct kshelf_push keyed = { .key = "k", .key_len = 1 };
+	u64 id;
+
+	hold_queue(test, queue);
+	KUNIT_ASSERT_EQ(test, kshelf_queue_push(queue, 0, "a", 1, &id, GFP_KERNEL), 0);
+	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &keyed, GFP_KERNEL), -ENOSPC);
+	KUNIT_EXPECT_EQ(test, keyed.limit, KSHELF_LIMIT_CAPACITY);
+	keyed.priority = -1;
+	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &keyed, GFP_KERNEL), 0);
+	KUNIT_EXPECT_EQ(test, keyed.victim_id, id);
+	KUNIT_EXPECT_FALSE(test, keyed.merged);
+	id = keyed.id;
+	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &keyed, GFP_KERNEL), 0);
+	KUNIT_EXPECT_TRUE(test, keyed.merged && keyed.id == id);
+
+	keyed.key_len = HUGE_LEN;
+	KUNIT_EXPECT_EQ(test, kshelf_queue_push_ex(queue, &keyed, GFP_KERNEL), -EMSGSIZE);
+	KUNIT_EXPECT_EQ(test, pop(queue, 0, GFP_KERNEL), 0);
+}
+
+static void a_pop_waits_only_if_it_may_sleep(struct kunit *test)
+{
+	struct kshelf_queue *queue = hold_queue(test, kshelf_queue_create(NULL, NULL, 0));
+	struct kshelf_push later = { "a", 1, .delay_ns = 20 * NSEC_PER_MSEC };
+	u64 start;
+
+	KUNIT_EXPECT_EQ(test, pop(queue, 0, GFP_ATOMIC), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, pop(queue, 1, GFP_ATOMIC), -EINVAL);
+	KUNIT_EXPECT_EQ(test, pop(queue, FOREVER - 1, GFP_KERNEL), -ERANGE);
+	KUNIT_EXPECT_EQ(test, pop(queue, NSEC_PER_MSEC, GFP_KERNEL), -ETIMEDOUT);
+
+	/* Only the real worker can end this wait early. */
+	start = ktime_get_boottime_ns();
+	KUNIT_ASSERT_EQ(test, kshelf_queue_push_ex(queue, &later, GFP_KERNEL), 0);
+	KUNIT_EXPECT_EQ(test, pop(queue, SECONDS(60), GFP_KERNEL), 1);
+	KUNIT_EXPECT_GE(test, ktime_get_boottime_ns() - start, later.delay_ns);
+	KUNIT_EXPECT_LT(test, ktime_get_boottime_ns() - start, SECONDS(60));
 }
 
 static void a_cache_checks_its_arguments(struct kunit *test)
@@ -217,6 +259,40 @@ static void a_softirq_at_the_budget_changes_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, crig_get(pair->c, "a"), 'a');
 }
 
+/* The entries were pushed when the clock began, and the worker never came. */
+static struct qrig *backlog(struct kunit *test)
+{
+	struct kshelf_object *queue = rig_object(test, &ksq_core, RIG_PAYER,
+						 RIG_CONFIG(KSHELF_SET_KEEP));
+	struct qrig *q = qrig_open(test, queue);
+	int i;
+
+	kshelf_alarm_stop(&queue->alarm, &queue->lock);
+	q->base.now = 0;
+	for (i = 0; i < 3 * KSHELF_MAX_WORK; i++)
+		QRIG_RUN(q, PUSH, .flags = KSHELF_PUSH_TTL, .ttl_ns = 1);
+	QRIG_RUN(q, PUSH, QRIG_JOB(-1, 'a'), .delay_ns = 2);
+	q->base.now = KSHELF_CLOCK;
+	return q;
+}
+
+static void a_backlog_is_busy_to_those_who_cannot_sleep(struct kunit *test)
+{
+	struct qrig *q = backlog(test);
+	int tries = 0;
+	ssize_t len;
+
+	KUNIT_EXPECT_EQ(test, push(q->queue, GFP_ATOMIC), -EBUSY);
+	/* Each try does its share, so they get there even with no worker. */
+	while ((len = pop(q->queue, 0, GFP_ATOMIC)) == -EBUSY)
+		KUNIT_ASSERT_LT(test, ++tries, KSHELF_MAX_WORK);
+	KUNIT_EXPECT_GT(test, tries, 0);
+	KUNIT_EXPECT_EQ(test, len, QRIG_LEN);
+	KUNIT_EXPECT_EQ(test, qrig_stats(q)->entries, 0);
+
+	KUNIT_EXPECT_EQ(test, pop(backlog(test)->queue, 0, GFP_KERNEL), QRIG_LEN);
+}
+
 static void only_those_who_may_sleep_outrun_the_worker(struct kunit *test)
 {
 	struct crig *c = crig_new(test, NULL);
@@ -233,6 +309,33 @@ static void only_those_who_may_sleep_outrun_the_worker(struct kunit *test)
 	c->base.gfp = GFP_KERNEL;
 	KUNIT_EXPECT_EQ(test, crig_set_nth(c, n, FOREVER), 0);
 	KUNIT_EXPECT_GT(test, crig_buckets(c), buckets);
+}
+
+static void wait_in_vain(void *data)
+{
+	struct qrig *q = data;
+
+	KUNIT_EXPECT_EQ(q->base.test, pop(q->queue, FOREVER, GFP_KERNEL), -EIDRM);
+}
+
+static void a_held_queue_can_be_removed(struct kunit *test)
+{
+	struct kshelf_queue *queue = hold_queue(test, kshelf_queue_create(NAME, NULL, 0));
+	struct qrig *q = qrig_open(test, ksq_object(queue));
+	struct rig_thread *waiter;
+
+	qrig_add(q, 0, 'a');
+	qrig_reserve(q, SECONDS(1000), 'a');
+	waiter = rig_spawn(test, wait_in_vain, q);
+	RIG_AWAIT(test, qrig_stats(q)->waiting_consumers);
+	KUNIT_EXPECT_EQ(test, kshelf_queue_remove(queue), 0);
+	RIG_AWAIT(test, rig_ended(waiter));
+
+	hold_queue(test, kshelf_queue_create(NAME, NULL, KSHELF_OPEN_EXCLUSIVE));
+	KUNIT_EXPECT_EQ(test, push(queue, GFP_KERNEL), -EIDRM);
+	KUNIT_EXPECT_EQ(test, pop(queue, 0, GFP_KERNEL), -EIDRM);
+	KUNIT_EXPECT_EQ(test, kshelf_queue_remove(queue), -EIDRM);
+	hold_queue(test, kshelf_queue_open(GLOBAL_ROOT_UID, NAME));
 }
 
 static void a_held_cache_can_be_removed(struct kunit *test)
@@ -302,10 +405,14 @@ static struct kunit_case api_cases[] = {
 	KUNIT_CASE(a_name_leads_to_one_object),
 	KUNIT_CASE(a_name_keeps_its_object_and_pins_the_module),
 	KUNIT_CASE(bad_names_and_settings_create_nothing),
+	KUNIT_CASE(a_push_reports_its_victim_its_limit_or_a_merge),
+	KUNIT_CASE(a_pop_waits_only_if_it_may_sleep),
 	KUNIT_CASE(a_cache_checks_its_arguments),
 	KUNIT_CASE(the_longest_value_depends_on_the_context),
 	KUNIT_CASE(a_softirq_at_the_budget_changes_nothing),
+	KUNIT_CASE(a_backlog_is_busy_to_those_who_cannot_sleep),
 	KUNIT_CASE(only_those_who_may_sleep_outrun_the_worker),
+	KUNIT_CASE(a_held_queue_can_be_removed),
 	KUNIT_CASE(a_held_cache_can_be_removed),
 	KUNIT_CASE(removal_races_with_tasks_and_a_softirq),
 	KUNIT_CASE(the_real_worker_frees_cold_keys),

@@ -62,7 +62,7 @@ static void a_returned_job_keeps_its_place(struct kunit *test)
 	job = qrig_reserve(q, 10, 'a');
 	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &job, RELEASE), 0);
 	qrig_reserve(q, 10, 'a');
-	rig_advance(&q->base, 10);
+	qrig_advance(q, 10);
 	qrig_reserve(q, 10, 'a');
 	qrig_reserve(q, 10, 'b');
 	qrig_close(q, QRIG_OWNER);
@@ -76,11 +76,11 @@ static void a_reserved_job_stays(struct kunit *test)
 
 	QRIG_RUN(q, PUSH, QRIG_JOB(9, 'a'), TTL(5));
 	job = qrig_reserve(q, 10, 'a');
-	rig_advance(&q->base, 9);
+	qrig_advance(q, 9);
 	KUNIT_EXPECT_EQ(test, qrig_push(q, 0, 'x'), -ENOSPC);
 	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, CANCEL, .id = job.id), -EBUSY);
 	KUNIT_EXPECT_EQ(test, rig_flush(&q->base, 0), 0);
-	rig_advance(&q->base, 1);
+	qrig_advance(q, 1);
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->expired, 1);
 }
 
@@ -91,9 +91,9 @@ static void extend_moves_the_end_of_the_lease(struct kunit *test)
 
 	qrig_add(q, 0, 'a');
 	job = qrig_reserve(q, 10, 'a');
-	rig_advance(&q->base, 9);
+	qrig_advance(q, 9);
 	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &job, EXTEND, .lease_ns = 10), 0);
-	rig_advance(&q->base, 9);
+	qrig_advance(q, 9);
 	KUNIT_EXPECT_EQ(test, qrig_pop(q), -EAGAIN);
 	q->base.now++;
 	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &job, EXTEND, .lease_ns = 10), -ESTALE);
@@ -109,7 +109,7 @@ static void a_late_ack_is_good_until_the_next_delivery(struct kunit *test)
 	qrig_add(q, 0, 'b');
 	first = qrig_reserve(q, 10, 'a');
 	slow = qrig_reserve(q, 10, 'b');
-	rig_advance(&q->base, 10);
+	qrig_advance(q, 10);
 	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &first, ACK), 0);
 	second = qrig_reserve(q, 10, 'b');
 	KUNIT_EXPECT_EQ(test, QRIG_REPLY(q, &slow, ACK), -ESTALE);
@@ -130,7 +130,7 @@ static void a_job_dies_after_its_attempts(struct kunit *test)
 	QRIG_REPLY(q, &job, RELEASE, .flags = KSHELF_RELEASE_UNTRIED);
 	for (attempt = 1; attempt <= KSHELF_DEFAULT_MAX_ATTEMPTS; attempt++) {
 		KUNIT_EXPECT_EQ(test, qrig_reserve(q, 10, 'a').attempts, attempt);
-		rig_advance(&q->base, 10);
+		qrig_advance(q, 10);
 	}
 	qrig_add(q, 0, 'b');
 	KUNIT_EXPECT_STREQ(test, qrig_drain(q), "b");
@@ -146,7 +146,7 @@ static void a_short_outage_kills_no_job(struct kunit *test)
 	struct kshelf_queue_reply job;
 
 	qrig_add(q, 0, 'a');
-	for (; q->base.now < recovery; rig_advance(&q->base, SECONDS(1) / 10)) {
+	for (; q->base.now < recovery; qrig_advance(q, SECONDS(1) / 10)) {
 		QRIG_OP(q, RESERVE, .lease_ns = SECONDS(30));
 		if (qrig_run(q) < 0)
 			continue;
@@ -176,12 +176,12 @@ static void poison_jobs_do_not_fill_the_queue(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, q->stats.dead + q->stats.displaced, 150);
 }
 
-static void jobs_return_in_order_past_one_hold(struct kunit *test)
+static void jobs_return_in_order_past_one_critical_section(struct kunit *test)
 {
-	const unsigned int count = 3 * KSHELF_HOLD_WORK;
+	const unsigned int count = 3 * KSHELF_MAX_WORK;
 	struct qrig *q = qrig_new(test, RIG_ATTEMPTS(2));
 	unsigned int i;
-	u64 retried;
+	u64 retried = 0;
 
 	for (i = 0; i < count; i++)
 		qrig_add(q, 0, i);
@@ -201,12 +201,12 @@ static void jobs_return_in_order_past_one_hold(struct kunit *test)
 
 static void an_idle_queue_sets_no_alarm(struct kunit *test)
 {
-	struct qrig *q = qrig_new(test, NULL);
+	struct qrig *q = qrig_new(test, RIG_CONFIG(KSHELF_SET_KEEP, .keep_ns = 5));
 
 	qrig_add(q, 0, 'a');
 	QRIG_RUN(q, PUSH, QRIG_JOB(0, 'x'), TTL(10));
-	rig_advance(&q->base, 10);
-	rig_advance(&q->base, SECONDS(1));
+	qrig_advance(q, 10);
+	qrig_advance(q, SECONDS(2));
 	KUNIT_EXPECT_EQ(test, q->base.object->alarm.due, KSHELF_FOREVER);
 }
 
@@ -222,7 +222,7 @@ static struct kunit_case queue_jobs_cases[] = {
 	KUNIT_CASE(a_job_dies_after_its_attempts),
 	KUNIT_CASE(a_short_outage_kills_no_job),
 	KUNIT_CASE(poison_jobs_do_not_fill_the_queue),
-	KUNIT_CASE(jobs_return_in_order_past_one_hold),
+	KUNIT_CASE(jobs_return_in_order_past_one_critical_section),
 	KUNIT_CASE(an_idle_queue_sets_no_alarm),
 	{}
 };

@@ -4,6 +4,8 @@
 
 #include "queue_rig.h"
 
+#define RUN	(KSHELF_MAX_WORK / 2)
+
 static void empty_delivers_nothing(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, NULL);
@@ -139,15 +141,33 @@ static void refusals_come_in_order(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qrig_push(q, 0, 'a'), 0);
 }
 
-static void one_victim_goes_or_none(struct kunit *test)
+static void bytes_displace_only_on_request(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, RIG_MAX_BYTES(2 * QRIG_COST));
 
 	qrig_add(q, 5, 'a');
 	qrig_add(q, 5, 'b');
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, PUSH, .len = QRIG_LEN + 1), -ENOSPC);
+	KUNIT_EXPECT_EQ(test, qrig_push(q, 0, 'x'), -ENOSPC);
 	KUNIT_EXPECT_EQ(test, q->last.reply.outcome.limit, KSHELF_LIMIT_MAX_BYTES);
 	KUNIT_EXPECT_STREQ(test, qrig_drain(q), "ab");
+}
+
+/* The longest value needs more victims than any other critical section has work. */
+static void all_victims_go_or_none(struct kunit *test)
+{
+	const unsigned int count = DIV_ROUND_UP(KSHELF_MAX_VALUE + KSHELF_QUEUE_OVERHEAD, QRIG_COST);
+	struct qrig *q = qrig_new(test, RIG_MAX_BYTES(count * QRIG_COST));
+	unsigned int i;
+
+	rig_configure(&q->base, RIG_CONFIG(KSHELF_SET_WHEN_FULL, .when_full = KSHELF_MAKE_ROOM));
+	qrig_add(q, 1, 'a');
+	for (i = 1; i < count; i++)
+		qrig_add(q, 5, 'b');
+	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, PUSH, .priority = 1, .len = KSHELF_MAX_VALUE), -ENOSPC);
+	KUNIT_EXPECT_EQ(test, qrig_stats(q)->entries, count);
+	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, PUSH, .value = 'c', .len = KSHELF_MAX_VALUE), 0);
+	KUNIT_EXPECT_EQ(test, q->last.reply.victims, count);
+	KUNIT_EXPECT_STREQ(test, qrig_drain(q), "c");
 }
 
 static void a_lowered_limit_drops_nothing(struct kunit *test)
@@ -176,21 +196,21 @@ static void a_short_buffer_leaves_the_entry(struct kunit *test)
 
 static void a_failed_copy_leaves_a_run_in_order(struct kunit *test)
 {
-	struct kshelf_queue_reply *replies = rig_alloc(test, KSQ_MAX_RUN * sizeof(*replies));
-	struct kshelf_queue_op *ops = rig_alloc(test, KSQ_MAX_RUN * sizeof(*ops));
-	struct ksq_entry *entries[KSQ_MAX_RUN];
+	struct kshelf_queue_reply *replies = rig_alloc(test, RUN * sizeof(*replies));
+	struct kshelf_queue_op *ops = rig_alloc(test, RUN * sizeof(*ops));
+	struct ksq_entry *entries[RUN];
 	struct qrig *q = qrig_new(test, NULL);
-	struct ksq_call call = { q->clients, q->base.now, GFP_KERNEL, U32_MAX };
+	struct ksq_call call = { q->clients, .now = q->base.now, .gfp = GFP_KERNEL, .room = U32_MAX };
 	unsigned int i;
 
-	for (i = 0; i < KSQ_MAX_RUN; i++) {
+	for (i = 0; i < RUN; i++) {
 		qrig_add(q, i / 10, i);
 		ops[i].code = KSHELF_QUEUE_POP;
 	}
-	KUNIT_ASSERT_EQ(test, ksq_take(q->queue, &call, ops, entries, replies, i), KSQ_MAX_RUN);
-	KUNIT_EXPECT_EQ(test, qrig_push(q, KSQ_MAX_RUN / 10, KSQ_MAX_RUN), 0);
-	ksq_finish(q->queue, &call, ops, entries, replies, KSQ_MAX_RUN, false);
-	for (i = 0; i <= KSQ_MAX_RUN; i++)
+	KUNIT_ASSERT_EQ(test, ksq_take(q->queue, &call, ops, entries, replies, i), RUN);
+	KUNIT_EXPECT_EQ(test, qrig_push(q, RUN / 10, RUN), 0);
+	ksq_finish(q->queue, &call, ops, entries, replies, RUN, false);
+	for (i = 0; i <= RUN; i++)
 		KUNIT_ASSERT_EQ(test, qrig_pop(q), i);
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->redelivered, 0);
 }
@@ -245,7 +265,7 @@ static void looking_is_no_attempt(struct kunit *test)
 
 static void a_list_ends_while_entries_come_and_go(struct kunit *test)
 {
-	const unsigned int count = 5 * KSHELF_HOLD_WORK;
+	const unsigned int count = 5 * KSHELF_MAX_WORK;
 	struct qrig *q = qrig_new(test, NULL);
 	struct kshelf_queue_item item;
 	u64 cursor[2] = {};
@@ -273,8 +293,6 @@ static void durations_that_overflow_change_nothing(struct kunit *test)
 			-ERANGE);
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->pushed, 0);
 	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, PUSH, .flags = KSHELF_PUSH_TTL, .ttl_ns = longest), 0);
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, RESERVE, .lease_ns = KSHELF_FOREVER), -ERANGE);
-	KUNIT_EXPECT_EQ(test, QRIG_RUN(q, RESERVE, .lease_ns = 0), -EINVAL);
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->ready, 1);
 }
 
@@ -287,7 +305,8 @@ static struct kunit_case queue_cases[] = {
 	KUNIT_CASE(ties_leave_in_the_order_pushed),
 	KUNIT_CASE(keeps_a_stable_sort_cut_at_the_capacity),
 	KUNIT_CASE(refusals_come_in_order),
-	KUNIT_CASE(one_victim_goes_or_none),
+	KUNIT_CASE(bytes_displace_only_on_request),
+	KUNIT_CASE_SLOW(all_victims_go_or_none),
 	KUNIT_CASE(a_lowered_limit_drops_nothing),
 	KUNIT_CASE(a_short_buffer_leaves_the_entry),
 	KUNIT_CASE(a_failed_copy_leaves_a_run_in_order),

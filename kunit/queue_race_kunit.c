@@ -116,10 +116,10 @@ static const char *work(struct rig_racer *racer)
 		qrig_close(q, QRIG_OWNER);
 		return NULL;
 	case 1:
-		ret = QRIG_REPLY(q, &job, RELEASE);
+		ret = QRIG_REPLY(q, &job, RELEASE, .flags = KSHELF_WITH_NOTE, .len = 100);
 		break;
 	default:
-		ret = QRIG_REPLY(q, &job, ACK);
+		ret = QRIG_REPLY(q, &job, ACK, .flags = KSHELF_WITH_NOTE, .len = 700);
 		atomic_add(!ret, &shop->acked);
 	}
 	return ret && ret != -ESTALE ? "an ack or a release failed" : NULL;
@@ -129,14 +129,15 @@ static const char *administer(struct rig_racer *racer)
 {
 	struct qrig *q = ((struct shop *)racer->shared)->rigs[racer->index];
 	struct kshelf_queue_item item;
-	u64 cursor[2] = {}, count;
+	u64 cursor[2] = {}, count = 0;
 	int ret;
 
 	do {
-		ret = qrig_list_next(q, cursor, 0, &item);
-	} while (ret >= 0);
+		ret = qrig_list_next(q, cursor, GENMASK(KSHELF_FLUSHED, 0), &item);
+	} while (ret >= 0 && q->listed_note >= 0);
 	if (ret != -ENOENT)
 		return "a list failed, or a value is damaged";
+	rig_move_all(&q->base);
 	if (racer->steps % 16)
 		ret = ksq_retry_all(q->queue, KSHELF_CLOCK, &count);
 	else
@@ -159,6 +160,7 @@ static void every_job_is_accounted_for(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(field); i++)
 		shop->rigs[i] = qrig_open(test, queue);
 	rig_configure(&shop->rigs[0]->base, RIG_ATTEMPTS(2));
+	rig_configure(&shop->rigs[0]->base, RIG_MAX_BYTES(SZ_128K));
 	rig_race(test, field, ARRAY_SIZE(field), shop);
 
 	stats = qrig_stats(shop->rigs[0]);

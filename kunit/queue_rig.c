@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/sched/task.h>
+#include <linux/pid.h>
 
 #include "queue_rig.h"
 
@@ -7,19 +7,17 @@ static void tear_down(void *data)
 {
 	struct qrig *rig = data;
 	struct qrig_request *request;
-	unsigned int client;
+	unsigned int i;
 
-	list_for_each_entry(request, &rig->requests, link) {
-		if (qrig_phase(rig, request) == QRIG_WAITING)
-			qrig_stop_waiting(rig, request, -ERESTARTSYS);
-	}
+	/* Their threads started later, and so have been stopped by now. */
 	list_for_each_entry(request, &rig->requests, link) {
 		if (request->phase == QRIG_COPYING)
 			qrig_finish(rig, request, false);
 	}
-	for (client = 0; client < QRIG_CLIENTS; client++)
-		qrig_close(rig, client);
-	put_task_struct(rig->task);
+	for (i = 0; i < QRIG_CLIENTS; i++)
+		qrig_close(rig, i);
+	for (i = 0; i < QRIG_PROCESSES; i++)
+		put_pid(rig->pids[i]);
 }
 
 /* Requests live as long as the rig, since its teardown walks them. */
@@ -36,23 +34,22 @@ static void free_requests(void *data)
 static struct qrig *set_up(struct qrig *rig)
 {
 	struct kunit *test = rig->base.test;
-	unsigned int client;
+	unsigned int i;
 
 	rig->queue = ksq_of(rig->base.object);
 	rig->room = KSHELF_MAX_VALUE;
-	for (client = 0; client < QRIG_CLIENTS; client++) {
-		rig->clients[client].tenant = client;
-		rig->clients[client].account = rig->base.object->meter.account;
-		INIT_LIST_HEAD(&rig->clients[client].reserved);
+	for (i = 0; i < QRIG_CLIENTS; i++) {
+		ksq_client_init(&rig->clients[i]);
+		rig->clients[i].tenant = i;
+		rig->clients[i].reads = i != QRIG_BOB;
 	}
+	for (i = 0; i < QRIG_PROCESSES; i++)
+		rig->pids[i] = find_get_pid(i + 1);
 	rig->clients[QRIG_OWNER].any_priority = true;
 	rig->clients[QRIG_OWNER].any_tenant = true;
 	INIT_LIST_HEAD(&rig->requests);
 	list_add(&rig->last.link, &rig->requests);
 	rig_defer(test, free_requests, rig);
-
-	/* Waiters name this task, and may be woken after the test's thread has ended. */
-	rig->task = get_task_struct(current);
 	rig_defer(test, tear_down, rig);
 	return rig;
 }
@@ -83,112 +80,219 @@ struct qrig_request *qrig_request(struct qrig *rig)
 	return request;
 }
 
-static void drop_entry(struct qrig *rig, struct qrig_request *request)
+static int push_filled(struct qrig_request *request)
 {
-	if (request->entry)
-		ksq_entry_put(rig->queue, request->entry);
-	request->entry = NULL;
-	request->phase = QRIG_DONE;
-}
-
-/* For a push or a take that has its reply. */
-static void collect(struct qrig *rig, struct qrig_request *request)
-{
-	bool succeeded = !request->reply.outcome.error;
-
-	if (succeeded && request->entry)
-		request->tag = rig_stored_tag(ksq_value(request->entry));
-	if (succeeded && request->op.code != KSHELF_QUEUE_PUSH)
-		request->phase = QRIG_COPYING;
-	else
-		drop_entry(rig, request);
-}
-
-static unsigned int start_push(struct qrig *rig, struct qrig_request *request)
-{
-	if (!ksq_draft(rig->queue, &request->op, &request->entry, 1, request->call.gfp,
-		       &request->reply.outcome))
-		return 1;
-	kshelf_value_write(ksq_value(request->entry), rig_value(request->op.value));
-	return ksq_push(rig->queue, &request->call, &request->op, &request->entry, &request->reply,
-			1);
-}
-
-static unsigned int start_take(struct qrig *rig, struct qrig_request *request)
-{
-	return ksq_take(rig->queue, &request->call, &request->op, &request->entry, &request->reply,
-			1);
-}
-
-/* Starts the rig's next request. */
-void qrig_start(struct qrig *rig, struct qrig_request *request, bool may_wait)
-{
-	const struct kshelf_queue_op *op = &request->op;
-	int error = ksq_check(&rig->op, rig->base.now);
-
-	request->op = rig->op;
-	request->reply = (struct kshelf_queue_reply){};
-	request->tag = 0;
-	request->entry = NULL;
-	request->call = (struct ksq_call){
-		.client = &rig->clients[rig->client],
-		.now = rig->base.now,
-		.gfp = rig->base.gfp,
-		.room = rig->room,
-		.waiter = may_wait ? &request->waiter : NULL,
-	};
-
-	if (error || op->code > KSHELF_QUEUE_RESERVE)
-		request->reply.outcome.error =
-			error ?: ksq_update(rig->queue, &request->call, op, &request->reply);
-	else if ((op->code == KSHELF_QUEUE_PUSH ? start_push : start_take)(rig, request))
-		collect(rig, request);
-	else
-		request->phase = QRIG_WAITING;
-}
-
-/* Does not touch the queue, so it cannot cause the wake-up that it looks for. */
-enum qrig_phase qrig_phase(struct qrig *rig, struct qrig_request *request)
-{
-	if (request->phase == QRIG_WAITING && request->waiter.sleeper.woken)
-		collect(rig, request);
-	return request->phase;
-}
-
-void qrig_finish(struct qrig *rig, struct qrig_request *request, bool delivered)
-{
-	request->call.now = rig->base.now;
-	ksq_finish(rig->queue, &request->call, &request->op, &request->entry, &request->reply, 1,
-		   delivered);
-	request->phase = QRIG_DONE;
-}
-
-void qrig_stop_waiting(struct qrig *rig, struct qrig_request *request, int why)
-{
+	struct kshelf_queue *queue = request->rig->queue;
+	struct ksq_entry *entry;
 	int ret;
 
-	request->call.now = rig->base.now;
-	ret = ksq_stop_waiting(rig->queue, &request->waiter, why);
-	if (ret)
-		request->reply.outcome = (struct kshelf_outcome){ .error = ret };
-	collect(rig, request);
+	if (ksq_alloc_entries(queue, &request->call, &request->op, &entry, 1,
+			      &request->reply.outcome.limit))
+		kshelf_span_write(ksq_value(entry), rig_value(request->op.value));
+	ret = ksq_push(queue, &request->call, &request->op, &entry, &request->reply, 1);
+	ksq_unpin(queue, entry);
+	return ret;
 }
 
-/* Lets the worker run, and completes a request unless that leaves it at QRIG_WAITS. */
+static int push(struct qrig_request *request)
+{
+	const struct kshelf_queue_op *op = &request->op;
+	const struct ksq_bytes bytes = { rig_value(op->key), rig_value(op->value) };
+	struct kshelf_queue *queue = request->rig->queue;
+	struct ksq_entry *victim = NULL;
+	int ret = ksq_check_push(op, request->call.now);
+
+	if (!ret && !(op->flags & (KSQ_KEY_FLAGS | KSHELF_PUSH_TAKE_VICTIM)))
+		ret = push_filled(request);
+	if (ret == KSQ_BLOCKED)
+		ret = ksq_push_bytes(queue, &request->call, op, &bytes, &request->reply, &victim);
+	if (victim)
+		request->tag = rig_stored_tag(ksq_value(victim));
+	ksq_unpin(queue, victim);
+	return ret;
+}
+
+static int take(struct qrig_request *request)
+{
+	int ret = ksq_take(request->rig->queue, &request->call, &request->op, &request->entry,
+			   &request->reply, 1);
+
+	if (request->entry)
+		request->tag = rig_stored_tag(ksq_value(request->entry));
+	return ret;
+}
+
+static int ask(struct qrig_request *request)
+{
+	struct kshelf_queue *queue = request->rig->queue;
+	struct ksq_note *note;
+	int ret = ksq_status(queue, &request->call, &request->op, &request->reply, &note);
+
+	if (note)
+		request->tag = rig_stored_tag(ksq_note_span(note));
+	ksq_unpin(queue, note);
+	return ret;
+}
+
+static int call_core(struct qrig_request *request)
+{
+	const struct kshelf_queue_op *op = &request->op;
+	struct kshelf_queue *queue = request->rig->queue;
+	struct ksq_call *call = &request->call;
+
+	switch (op->code) {
+	case KSHELF_QUEUE_PUSH:
+		return push(request);
+	case KSHELF_QUEUE_POP ... KSHELF_QUEUE_RESERVE:
+		return take(request);
+	case KSHELF_QUEUE_ACK:
+		return ksq_ack(queue, call, op, rig_value(op->value), &request->reply);
+	case KSHELF_QUEUE_RELEASE:
+		return ksq_release(queue, call, op, rig_value(op->value), &request->reply);
+	case KSHELF_QUEUE_EXTEND:
+		return ksq_extend(queue, call, op);
+	case KSHELF_QUEUE_CANCEL:
+		return ksq_cancel(queue, call, op);
+	case KSHELF_QUEUE_REPRIORITIZE:
+		return ksq_reprioritize(queue, call, op);
+	case KSHELF_QUEUE_RETRY:
+		return ksq_retry(queue, call, op);
+	default:
+		return ask(request);
+	}
+}
+
+static void run_request(void *data)
+{
+	struct qrig_request *request = data;
+	int ret = call_core(request);
+
+	if (ret < 0)
+		request->reply.outcome.error = ret;
+	/* Publishes the reply. Pairs with waits(). */
+	smp_store_release(&request->phase, request->entry ? QRIG_COPYING : QRIG_DONE);
+}
+
+static bool waits(struct qrig_request *request)
+{
+	/* Pairs with run_request(). */
+	return smp_load_acquire(&request->phase) == QRIG_WAITING;
+}
+
+static void prepare(struct qrig *rig, struct qrig_request *request, u64 wait_ns)
+{
+	if (request->thread)
+		rig_join(rig->base.test, request->thread);
+	*request = (struct qrig_request){
+		.rig = rig,
+		.op = rig->op,
+		.phase = QRIG_WAITING,
+		.call = {
+			.client = &rig->clients[rig->client],
+			.pid = rig->pids[rig->process],
+			.now = rig->base.now,
+			.wait_ns = wait_ns,
+			.gfp = rig->base.gfp,
+			.room = rig->room,
+		},
+		.link = request->link,
+	};
+}
+
+/* Runs the rig's next request as far as its copy. The wait is on the real clock. */
+void qrig_start(struct qrig *rig, struct qrig_request *request, u64 wait_ns)
+{
+	prepare(rig, request, wait_ns);
+	run_request(request);
+}
+
+/* Returns how many requests wait, or -EAGAIN if one is running. */
+static int count_sleepers(struct qrig *rig)
+{
+	struct qrig_request *request;
+	int count = 0;
+
+	list_for_each_entry(request, &rig->requests, link) {
+		if (!waits(request))
+			continue;
+		if (!rig_asleep(request->thread))
+			return -EAGAIN;
+		count++;
+	}
+	return count;
+}
+
+/* Looks twice, since a thread can wake one that has been looked at already. */
+static void await_threads(struct qrig *rig)
+{
+	int count;
+
+	while ((count = count_sleepers(rig)) < 0 || count != count_sleepers(rig))
+		yield();
+}
+
+void qrig_start_thread(struct qrig *rig, struct qrig_request *request, u64 wait_ns)
+{
+	prepare(rig, request, wait_ns);
+	request->thread = rig_spawn(rig->base.test, run_request, request);
+	await_threads(rig);
+}
+
+/* Lets the threads and the worker run, and touches the queue in no other way. */
+void qrig_settle(struct qrig *rig)
+{
+	if (rig->base.now == KSHELF_CLOCK)
+		return;
+	do {
+		await_threads(rig);
+	} while (rig_work(&rig->base));
+}
+
+void qrig_skip(struct qrig *rig, u64 ns)
+{
+	struct qrig_request *request;
+
+	rig->base.now += ns;
+	list_for_each_entry(request, &rig->requests, link)
+		WRITE_ONCE(request->call.now, rig->base.now);
+}
+
+void qrig_advance(struct qrig *rig, u64 ns)
+{
+	qrig_skip(rig, ns);
+	qrig_settle(rig);
+}
+
+/* Returns whether the delivery stands. */
+bool qrig_finish(struct qrig *rig, struct qrig_request *request, bool copied)
+{
+	request->call.now = rig->base.now;
+	request->phase = QRIG_DONE;
+	return ksq_finish(rig->queue, &request->call, &request->op, &request->entry,
+			  &request->reply, 1, copied);
+}
+
+void qrig_interrupt(struct qrig *rig, struct qrig_request *request)
+{
+	rig_join(rig->base.test, request->thread);
+	request->thread = NULL;
+}
+
+/* Lets the others run, and completes a request unless that leaves it at QRIG_WAITS. */
 int qrig_result(struct qrig *rig, struct qrig_request *request)
 {
-	if (qrig_phase(rig, request) == QRIG_WAITING)
-		rig_work(&rig->base);
-	if (qrig_phase(rig, request) == QRIG_WAITING)
+	if (waits(request))
+		qrig_settle(rig);
+	if (waits(request))
 		return QRIG_WAITS;
-	if (request->phase == QRIG_COPYING)
-		qrig_finish(rig, request, true);
+	if (request->phase == QRIG_COPYING && !qrig_finish(rig, request, true))
+		return -EAGAIN;
 	return request->reply.outcome.error ?: request->tag;
 }
 
 int qrig_run(struct qrig *rig)
 {
-	qrig_start(rig, &rig->last, false);
+	qrig_start(rig, &rig->last, 0);
 	return qrig_result(rig, &rig->last);
 }
 
@@ -196,8 +300,8 @@ struct qrig_request *qrig_block(struct qrig *rig)
 {
 	struct qrig_request *request = qrig_request(rig);
 
-	qrig_start(rig, request, true);
-	KUNIT_ASSERT_EQ(rig->base.test, qrig_phase(rig, request), QRIG_WAITING);
+	qrig_start_thread(rig, request, KSHELF_FOREVER);
+	KUNIT_ASSERT_TRUE(rig->base.test, waits(request));
 	return request;
 }
 
@@ -254,7 +358,7 @@ void qrig_seal(struct qrig *rig, bool sealed)
 
 void qrig_close(struct qrig *rig, unsigned int client)
 {
-	ksq_client_close(rig->queue, &rig->clients[client], rig->base.now);
+	ksq_client_close(rig->queue, &rig->clients[client], NULL, rig->base.now);
 }
 
 bool qrig_conserved(const struct kshelf_queue_stats *stats)
@@ -275,14 +379,17 @@ const struct kshelf_queue_stats *qrig_stats(struct qrig *rig)
 int qrig_list_next(struct qrig *rig, u64 cursor[2], u32 states, struct kshelf_queue_item *item)
 {
 	struct ksq_entry *entry;
+	struct ksq_note *note;
 	int ret;
 
 	do {
-		ret = ksq_list_next(rig->queue, cursor, states, rig->base.now, item, &entry);
+		ret = ksq_list_next(rig->queue, cursor, states, rig->base.now, item, &entry, &note);
 	} while (ret == -EAGAIN);
 	if (ret)
 		return ret;
 	ret = rig_stored_tag(ksq_value(entry));
-	ksq_entry_put(rig->queue, entry);
+	rig->listed_note = note ? rig_stored_tag(ksq_note_span(note)) : 0;
+	ksq_unpin(rig->queue, entry);
+	ksq_unpin(rig->queue, note);
 	return ret;
 }

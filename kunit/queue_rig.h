@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Drives the queue's core as the device does, with waiters that need no threads. */
+/* Drives the queue's core as the device does. A request that waits gets a thread. */
 #ifndef KSHELF_KUNIT_QUEUE_RIG_H
 #define KSHELF_KUNIT_QUEUE_RIG_H
 
 #include "queue/queue.h"
 #include "rig.h"
 
-/* Each is its own tenant. Only the owner may use any priority and act for the others. */
+/*
+ * Each is its own tenant. Only the owner may use any priority and act for the others, and
+ * Bob may ask only about his own entries.
+ */
 enum { QRIG_OWNER, QRIG_ANN, QRIG_BOB, QRIG_CLIENTS };
 
 #define QRIG_LEN	8
@@ -14,14 +17,18 @@ enum { QRIG_OWNER, QRIG_ANN, QRIG_BOB, QRIG_CLIENTS };
 
 enum qrig_phase { QRIG_DONE, QRIG_WAITING, QRIG_COPYING };
 
+/* The processes that share each client */
+#define QRIG_PROCESSES	2
+
 struct qrig_request {
-	struct kshelf_queue_op op;	/* its value is a tag for rig_value() */
+	struct qrig *rig;
+	struct kshelf_queue_op op;	/* its value and its key are tags for rig_value() */
 	struct kshelf_queue_reply reply;
-	int tag;			/* of the value that came back */
+	int tag;			/* of the value or the note that came back */
 	enum qrig_phase phase;
 	struct ksq_call call;
-	struct ksq_waiter waiter;
 	struct ksq_entry *entry;
+	struct rig_thread *thread;
 	struct list_head link;
 };
 
@@ -29,16 +36,18 @@ struct qrig {
 	struct rig base;
 	struct kshelf_queue *queue;
 	struct ksq_client clients[QRIG_CLIENTS];
-	struct task_struct *task;
+	struct pid *pids[QRIG_PROCESSES];
 	struct list_head requests;
 
 	/* For the next request */
 	unsigned int client;
+	unsigned int process;
 	u32 room;
 	struct kshelf_queue_op op;
 
 	struct qrig_request last;
 	struct kshelf_queue_stats stats;
+	int listed_note;		/* the tag of the last listed item's */
 };
 
 struct qrig *qrig_new(struct kunit *test, const struct kshelf_config *config);
@@ -46,10 +55,15 @@ struct qrig *qrig_open(struct kunit *test, struct kshelf_object *object);
 
 /* A request step by step */
 struct qrig_request *qrig_request(struct qrig *rig);
-void qrig_start(struct qrig *rig, struct qrig_request *request, bool may_wait);
-enum qrig_phase qrig_phase(struct qrig *rig, struct qrig_request *request);
-void qrig_finish(struct qrig *rig, struct qrig_request *request, bool delivered);
-void qrig_stop_waiting(struct qrig *rig, struct qrig_request *request, int why);
+void qrig_start(struct qrig *rig, struct qrig_request *request, u64 wait_ns);
+void qrig_start_thread(struct qrig *rig, struct qrig_request *request, u64 wait_ns);
+bool qrig_finish(struct qrig *rig, struct qrig_request *request, bool copied);
+void qrig_interrupt(struct qrig *rig, struct qrig_request *request);
+
+/* These two move the clock of those who wait as well. The first leaves the worker late. */
+void qrig_skip(struct qrig *rig, u64 ns);
+void qrig_advance(struct qrig *rig, u64 ns);
+void qrig_settle(struct qrig *rig);
 
 /* Whole requests. They return the op's error, or else the tag that came back. */
 #define QRIG_WAITS	INT_MAX

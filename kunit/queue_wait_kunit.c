@@ -3,8 +3,8 @@
 #include "object/names.h"
 #include "queue_rig.h"
 
-/* More than one hold of the lock can serve, or even look at. */
-#define CROWD	(2 * KSHELF_HOLD_WORK + 22)
+/* More than one critical section can serve, or even look at. */
+#define CROWD	(2 * KSHELF_MAX_WORK + 22)
 
 static void the_end_of_a_delay_wakes(struct kunit *test)
 {
@@ -12,9 +12,9 @@ static void the_end_of_a_delay_wakes(struct kunit *test)
 	struct qrig_request *waiter = QRIG_BLOCK(q, POP);
 
 	QRIG_RUN(q, PUSH, QRIG_JOB(0, 'a'), .delay_ns = SECONDS(5));
-	rig_advance(&q->base, SECONDS(5) - 1);
+	qrig_advance(q, SECONDS(5) - 1);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), QRIG_WAITS);
-	rig_advance(&q->base, 1);
+	qrig_advance(q, 1);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), 'a');
 }
 
@@ -27,9 +27,9 @@ static void the_end_of_a_lease_wakes(struct kunit *test)
 	qrig_reserve(q, SECONDS(5), 'a');
 	q->client = QRIG_BOB;
 	waiter = QRIG_BLOCK(q, RESERVE, .lease_ns = 10);
-	rig_advance(&q->base, SECONDS(5) - 1);
+	qrig_advance(q, SECONDS(5) - 1);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), QRIG_WAITS);
-	rig_advance(&q->base, 1);
+	qrig_advance(q, 1);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), 'a');
 	KUNIT_EXPECT_EQ(test, waiter->reply.attempts, 2);
 }
@@ -42,22 +42,30 @@ static void a_waiting_push_counts_time_from_acceptance(struct kunit *test)
 	QRIG_RUN(q, PUSH, QRIG_JOB(0, 'x'), .flags = KSHELF_PUSH_TTL, .ttl_ns = 100);
 	waiter = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'a'), .flags = KSHELF_PUSH_TTL, .ttl_ns = 10,
 			    .delay_ns = 9);
-	rig_advance(&q->base, 100);
+	qrig_advance(q, 100);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), 0);
-	rig_advance(&q->base, 8);
+	qrig_advance(q, 8);
 	KUNIT_EXPECT_EQ(test, qrig_pop(q), -EAGAIN);
-	rig_advance(&q->base, 1);
+	qrig_advance(q, 1);
 	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
 }
 
 static void a_late_worker_loses_a_waiter_nothing(struct kunit *test)
 {
-	struct qrig *q = qrig_new(test, NULL);
-	struct qrig_request *waiter = QRIG_BLOCK(q, POP);
+	u64 wait_ns = 10 * NSEC_PER_MSEC;
+	struct qrig_request *waiter;
+	struct qrig *q;
 
-	QRIG_RUN(q, PUSH, QRIG_JOB(0, 'a'), .delay_ns = 5);
-	q->base.now += 5;
-	qrig_stop_waiting(q, waiter, -ETIMEDOUT);
+	/* On a slow machine the wait can end before the clock has been moved. */
+	do {
+		KUNIT_ASSERT_LT(test, wait_ns, SECONDS(60));
+		q = qrig_new(test, NULL);
+		waiter = qrig_request(q);
+		QRIG_RUN(q, PUSH, QRIG_JOB(0, 'a'), .delay_ns = 5);
+		qrig_start_thread(QRIG_OP(q, POP), waiter, wait_ns *= 2);
+		qrig_skip(q, 5);
+	} while (!rig_asleep(waiter->thread));
+	RIG_AWAIT(test, rig_ended(waiter->thread));
 	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), 'a');
 }
 
@@ -66,9 +74,9 @@ static void a_signal_swallows_no_entry(struct kunit *test)
 	struct qrig *q = qrig_new(test, NULL);
 	struct qrig_request *early = QRIG_BLOCK(q, POP), *late = QRIG_BLOCK(q, POP);
 
-	qrig_stop_waiting(q, early, -ERESTARTSYS);
+	qrig_interrupt(q, early);
 	qrig_add(q, 0, 'a');
-	qrig_stop_waiting(q, late, -ERESTARTSYS);
+	qrig_interrupt(q, late);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, early), -ERESTARTSYS);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, late), 'a');
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->popped, 1);
@@ -86,18 +94,18 @@ static void one_waiters_failure_serves_the_next(struct kunit *test)
 	good = QRIG_BLOCK(q, POP);
 	qrig_add(q, 0, 'a');
 	KUNIT_EXPECT_EQ(test, qrig_result(q, short_buffer), -EMSGSIZE);
-	KUNIT_ASSERT_EQ(test, qrig_phase(q, bad_pointer), QRIG_COPYING);
+	qrig_settle(q);
+	KUNIT_ASSERT_EQ(test, bad_pointer->phase, QRIG_COPYING);
 	qrig_finish(q, bad_pointer, false);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, good), 'a');
 	KUNIT_EXPECT_EQ(test, good->reply.attempts, 1);
 }
 
-static struct qrig_request **consumers(struct qrig *q, u16 code)
+static struct qrig_request **crowd_of(struct qrig *q)
 {
 	struct qrig_request **crowd = rig_alloc(q->base.test, CROWD * sizeof(*crowd));
 	unsigned int i;
 
-	q->op = (struct kshelf_queue_op){ .code = code };
 	for (i = 0; i < CROWD; i++)
 		crowd[i] = qrig_block(q);
 	return crowd;
@@ -119,10 +127,9 @@ static void assert_woken(struct qrig *q, struct qrig_request **crowd)
 {
 	unsigned int i;
 
-	rig_work(&q->base);
+	qrig_settle(q);
 	for (i = 0; i < CROWD; i++)
-		KUNIT_ASSERT_NE_MSG(q->base.test, qrig_phase(q, crowd[i]), QRIG_WAITING,
-				    "waiter %u", i);
+		KUNIT_ASSERT_NE_MSG(q->base.test, crowd[i]->phase, QRIG_WAITING, "waiter %u", i);
 }
 
 static void assert_results(struct qrig *q, struct qrig_request **crowd, int result)
@@ -137,12 +144,12 @@ static void assert_results(struct qrig *q, struct qrig_request **crowd, int resu
 static void a_crowd_of_consumers_is_served_in_order(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, NULL);
-	struct qrig_request **crowd = consumers(q, KSHELF_QUEUE_POP);
+	struct qrig_request **crowd = crowd_of(QRIG_OP(q, POP));
 	unsigned int i;
 
 	for (i = 0; i < CROWD; i++)
 		QRIG_RUN(q, PUSH, QRIG_JOB(CROWD - i, CROWD - 1 - i), .delay_ns = 10);
-	q->base.now += 10;
+	qrig_skip(q, 10);
 	assert_woken(q, crowd);
 	for (i = 0; i < CROWD; i++)
 		KUNIT_ASSERT_EQ(test, qrig_result(q, crowd[i]), i);
@@ -151,7 +158,7 @@ static void a_crowd_of_consumers_is_served_in_order(struct kunit *test)
 static void one_entry_wakes_a_crowd_of_peekers(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, NULL);
-	struct qrig_request **crowd = consumers(q, KSHELF_QUEUE_PEEK);
+	struct qrig_request **crowd = crowd_of(QRIG_OP(q, PEEK));
 
 	qrig_add(q, 0, 'a');
 	assert_results(q, crowd, 'a');
@@ -180,7 +187,6 @@ static void a_crowd_at_its_quota_blocks_no_other(struct kunit *test)
 	q->client = QRIG_BOB;
 	first = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'b'));
 	second = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'c'));
-	rig_work(&q->base);
 
 	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
 	KUNIT_EXPECT_EQ(test, qrig_result(q, first), 0);
@@ -190,23 +196,35 @@ static void a_crowd_at_its_quota_blocks_no_other(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->waiting_pushers, CROWD);
 }
 
-static void a_pusher_behind_a_crowd_does_not_time_out_with_room(struct kunit *test)
+static void a_pusher_with_a_key_holds_up_no_other(struct kunit *test)
 {
-	struct qrig *q = qrig_new(test, RIG_CAPACITY(1));
-	struct qrig_request *last;
+	struct kshelf_set_quota change = {
+		.tenant = QRIG_OWNER,
+		.quota = { .fields = KSHELF_QUOTA_BYTES, .bytes = QRIG_COST },
+	};
+	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request *too_long, *fits;
+
+	KUNIT_ASSERT_EQ(test, ksq_set_quota(q->queue, &change, q->base.now, GFP_KERNEL), 0);
+	qrig_add(q, 0, 'a');
+	too_long = QRIG_BLOCK(q, PUSH, .flags = KSHELF_PUSH_UNIQUE, .len = QRIG_LEN + 1);
+	fits = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'b'));
+	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
+	KUNIT_EXPECT_EQ(test, qrig_result(q, fits), 0);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, too_long), QRIG_WAITS);
+}
+
+static void one_ack_wakes_a_crowd_that_awaits_it(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, NULL);
+	struct kshelf_queue_reply job;
+	struct qrig_request **crowd;
 
 	qrig_add(q, 0, 'a');
-	qrig_limit_entries(q, QRIG_ANN, 0);
-	pushers(q, QRIG_ANN);
-	q->client = QRIG_BOB;
-	last = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'b'));
-	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
-
-	/* The worker, which alone looks that far, is late. */
-	KUNIT_ASSERT_EQ(test, qrig_phase(q, last), QRIG_WAITING);
-	qrig_stop_waiting(q, last, -ETIMEDOUT);
-	KUNIT_EXPECT_EQ(test, qrig_result(q, last), 0);
-	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'b');
+	job = qrig_reserve(q, 10, 'a');
+	crowd = crowd_of(QRIG_OP(q, AWAIT, .id = job.id));
+	QRIG_REPLY(q, &job, ACK, .flags = KSHELF_WITH_NOTE, .value = 'r', .len = 1);
+	assert_results(q, crowd, 'r');
 }
 
 struct poller {
@@ -257,7 +275,7 @@ static void the_last_ack_drains_a_sealed_queue(struct kunit *test)
 	qrig_add(q, 0, 'a');
 	job = qrig_reserve(q, 10, 'a');
 	qrig_seal(q, true);
-	crowd = consumers(q, KSHELF_QUEUE_POP);
+	crowd = crowd_of(QRIG_OP(q, POP));
 	QRIG_REPLY(q, &job, ACK);
 	assert_results(q, crowd, -EPIPE);
 }
@@ -265,44 +283,37 @@ static void the_last_ack_drains_a_sealed_queue(struct kunit *test)
 static void removal_wakes_everyone(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, RIG_CAPACITY(0));
-	struct qrig_request **takers = consumers(q, KSHELF_QUEUE_POP);
+	struct qrig_request **takers = crowd_of(QRIG_OP(q, POP));
 	struct qrig_request **givers = pushers(q, QRIG_ANN);
 
-	KUNIT_ASSERT_EQ(test, kshelf_remove(q->base.object, false), 0);
+	KUNIT_ASSERT_EQ(test, kshelf_remove(q->base.object, false, NULL), 0);
 	assert_results(q, takers, -EIDRM);
 	assert_results(q, givers, -EIDRM);
 }
 
-static void removal_leaves_a_copy_its_entry(struct kunit *test)
+static void removal_overtakes_a_copy(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, NULL);
 	struct qrig_request *popper = QRIG_BLOCK(q, POP);
 
 	qrig_add(q, 0, 'a');
-	KUNIT_ASSERT_EQ(test, kshelf_remove(q->base.object, false), 0);
-	KUNIT_EXPECT_EQ(test, qrig_result(q, popper), 'a');
+	qrig_settle(q);
+	KUNIT_ASSERT_EQ(test, kshelf_remove(q->base.object, false, NULL), 0);
+	KUNIT_EXPECT_EQ(test, rig_stored_tag(ksq_value(popper->entry)), 'a');
+	KUNIT_EXPECT_FALSE(test, qrig_finish(q, popper, true));
 	KUNIT_EXPECT_EQ(test, qrig_pop(q), -EIDRM);
-}
-
-static void pop_for_long(void *data)
-{
-	struct qrig *q = data;
-	struct qrig_request *request = &q->last;
-	u64 wait_ns = SECONDS(1000);
-
-	QRIG_OP(q, POP);
-	qrig_start(q, request, true);
-	KUNIT_EXPECT_EQ(q->base.test, ksq_wait(q->queue, &request->waiter, &wait_ns), -ERESTARTSYS);
-	request->phase = QRIG_DONE;
-	KUNIT_EXPECT_LT(q->base.test, wait_ns, SECONDS(1000));
-	KUNIT_EXPECT_GT(q->base.test, wait_ns, SECONDS(900));
 }
 
 static void an_interrupted_wait_holds_the_time_left(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, NULL);
+	struct qrig_request *waiter = qrig_request(q);
 
-	rig_join(test, rig_spawn(test, pop_for_long, q));
+	qrig_start_thread(QRIG_OP(q, POP), waiter, SECONDS(1000));
+	qrig_interrupt(q, waiter);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), -ERESTARTSYS);
+	KUNIT_EXPECT_LT(test, waiter->call.wait_ns, SECONDS(1000));
+	KUNIT_EXPECT_GT(test, waiter->call.wait_ns, SECONDS(900));
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->waiting_consumers, 0);
 }
 
@@ -317,12 +328,13 @@ static struct kunit_case queue_wait_cases[] = {
 	KUNIT_CASE(one_entry_wakes_a_crowd_of_peekers),
 	KUNIT_CASE(a_crowd_of_pushers_is_served_in_order),
 	KUNIT_CASE(a_crowd_at_its_quota_blocks_no_other),
-	KUNIT_CASE(a_pusher_behind_a_crowd_does_not_time_out_with_room),
+	KUNIT_CASE(a_pusher_with_a_key_holds_up_no_other),
+	KUNIT_CASE(one_ack_wakes_a_crowd_that_awaits_it),
 	KUNIT_CASE(a_poll_that_meets_a_backlog_is_woken),
 	KUNIT_CASE(sealing_sends_the_pushers_away),
 	KUNIT_CASE(the_last_ack_drains_a_sealed_queue),
 	KUNIT_CASE(removal_wakes_everyone),
-	KUNIT_CASE(removal_leaves_a_copy_its_entry),
+	KUNIT_CASE(removal_overtakes_a_copy),
 	KUNIT_CASE(an_interrupted_wait_holds_the_time_left),
 	{}
 };

@@ -70,8 +70,8 @@ void rig_attach(struct rig *rig, struct kunit *test, struct kshelf_object *objec
 	rig->core = object->core;
 }
 
-/* Does what the worker would have done by now. */
-void rig_work(struct rig *rig)
+/* Does what the worker would have done by now. Returns whether there was anything. */
+bool rig_work(struct rig *rig)
 {
 	struct kshelf_alarm *alarm = &rig->object->alarm;
 	int rounds = 0;
@@ -79,7 +79,7 @@ void rig_work(struct rig *rig)
 	for (;;) {
 		flush_work(&alarm->work);
 		if (!rig->rung && alarm->due > rig->now)
-			return;
+			return rounds;
 		KUNIT_ASSERT_LT_MSG(rig->test, rounds++, 1000, "the worker never rests");
 		rig->rung = false;
 		rig->core->upkeep(rig->object, rig->now);

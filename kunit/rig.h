@@ -36,7 +36,7 @@ struct rig {
 void rig_init(struct rig *rig, struct kunit *test, const struct kshelf_core *core,
 	      const struct kshelf_config *config);
 void rig_attach(struct rig *rig, struct kunit *test, struct kshelf_object *object);
-void rig_work(struct rig *rig);
+bool rig_work(struct rig *rig);
 void rig_advance(struct rig *rig, u64 ns);
 int rig_configure(struct rig *rig, const struct kshelf_config *config);
 u64 rig_flush(struct rig *rig, u32 flags);

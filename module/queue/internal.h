@@ -282,12 +282,19 @@ static inline bool ksq_worth_waiting(int error)
 /* pushers.c */
 bool ksq_must_queue(const struct kshelf_queue *queue, const struct ksq_push *push,
 		    const struct ksq_plan *plan);
-int ksq_pusher_sleep(struct kshelf_queue *queue, struct ksq_pusher *pusher, int refusal, u64 now,
-		     u64 deadline);
+int ksq_pusher_sleep(struct kshelf_queue *queue, const struct ksq_call *call,
+		     struct ksq_pusher *pusher, int refusal, u64 deadline);
 void ksq_pusher_leave(struct kshelf_queue *queue, struct ksq_pusher *pusher);
-void ksq_quota_freed(struct kshelf_queue *queue, u32 tenant);
+void ksq_retry_quota_line(struct kshelf_queue *queue, u32 tenant);
 void ksq_quotas_changed(struct kshelf_queue *queue, u64 now);
 bool ksq_serve_pushers(struct kshelf_queue *queue);
+
+/* The tenant has quota again, or a key that a push could merge into. */
+static inline void ksq_tenant_changed(struct kshelf_queue *queue, u32 tenant)
+{
+	if (unlikely(queue->pusher_count))
+		ksq_retry_quota_line(queue, tenant);
+}
 
 /* take.c, wait.c and watch.c */
 int ksq_take_one(struct kshelf_queue *queue, const struct kshelf_queue_op *op, u32 room,
@@ -295,7 +302,8 @@ int ksq_take_one(struct kshelf_queue *queue, const struct kshelf_queue_op *op, u
 int ksq_consumer_wait(struct kshelf_queue *queue, struct ksq_call *call,
 		      const struct kshelf_queue_op *op, struct ksq_entry **entry,
 		      struct kshelf_queue_reply *reply);
-int ksq_sleep(struct kshelf_queue *queue, struct kshelf_waiter *waiter, u64 now, u64 deadline);
+int ksq_sleep(struct kshelf_queue *queue, const struct ksq_call *call, struct kshelf_waiter *waiter,
+	      u64 deadline);
 bool ksq_serve(struct kshelf_queue *queue);
 void ksq_watches_due(struct kshelf_queue *queue, u64 id);
 bool ksq_serve_watches(struct kshelf_queue *queue);

@@ -70,6 +70,7 @@ void ksq_key_add(struct kshelf_queue *queue, struct ksq_entry *entry, u32 hash)
 	entry->keyed = true;
 	entry->key_hash = hash;
 	ksq_tree_add(&queue->by_key, &entry->key_node, key_less);
+	ksq_tenant_changed(queue, entry->tenant);
 }
 
 /* A list still shows the key, so that a record can be pushed again as it was. */

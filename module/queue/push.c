@@ -345,7 +345,7 @@ int ksq_push_bytes(struct kshelf_queue *queue, struct ksq_call *call,
 		ret = push_copy(queue, call, push, bytes, may_wait, reply, victim);
 		if (!may_wait || !goes_on_waiting(&pusher, ret))
 			break;
-		ret = ksq_pusher_sleep(queue, &pusher, ret, call->now, deadline);
+		ret = ksq_pusher_sleep(queue, call, &pusher, ret, deadline);
 		if (ret == -ERESTARTSYS)
 			break;
 		may_wait = ret != -ETIMEDOUT;

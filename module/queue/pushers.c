@@ -80,8 +80,8 @@ static void end_turn(struct kshelf_queue *queue, struct ksq_pusher *pusher)
 }
 
 /* Drops the lock and sleeps. Returns 0 to try again, -ETIMEDOUT or -ERESTARTSYS. */
-int ksq_pusher_sleep(struct kshelf_queue *queue, struct ksq_pusher *pusher, int refusal, u64 now,
-		     u64 deadline)
+int ksq_pusher_sleep(struct kshelf_queue *queue, const struct ksq_call *call,
+		     struct ksq_pusher *pusher, int refusal, u64 deadline)
 {
 	struct ksq_tenant *tenant = ksq_tenant_find(queue, pusher->push.tenant);
 	int ret;
@@ -92,7 +92,7 @@ int ksq_pusher_sleep(struct kshelf_queue *queue, struct ksq_pusher *pusher, int 
 	join_line(queue, pusher, refusal == -EDQUOT ? quota_line(pusher->push.tenant) : ROOM_LINE);
 	kshelf_waiter_add(&pusher->waiter, &queue->sleeping_pushers);
 
-	ret = ksq_sleep(queue, &pusher->waiter, now, deadline);
+	ret = ksq_sleep(queue, call, &pusher->waiter, deadline);
 	if (!pusher->waiter.woken) {
 		list_del(&pusher->waiter.link);
 		pusher->waiter.woken = true;
@@ -107,7 +107,7 @@ void ksq_pusher_leave(struct kshelf_queue *queue, struct ksq_pusher *pusher)
 	queue->pusher_count--;
 	queue->waiters--;
 	queue->pushers_stale = true;
-	ksq_quota_freed(queue, pusher->push.tenant);
+	ksq_retry_quota_line(queue, pusher->push.tenant);
 }
 
 /* Returns what ksq_decide() would, and adds what that took to *@tried. */
@@ -124,23 +124,27 @@ static int try_pusher(struct kshelf_queue *queue, const struct ksq_pusher *pushe
 	return ret;
 }
 
-/* Sends one of the tenant's pushers on to wait for room. The next follows when that one leaves. */
-noinline void ksq_quota_freed(struct kshelf_queue *queue, u32 id)
+/* Asks less than ksq_decide(), since it runs in the middle of a change. */
+static bool held_by_quota(struct kshelf_queue *queue, const struct ksq_push *push)
 {
-	const struct ksq_tenant *tenant = ksq_tenant_peek(queue, id);
-	struct ksq_pusher *pusher = first_from(queue, quota_line(id));
-	unsigned int tried;
+	const struct ksq_tenant *tenant = ksq_tenant_peek(queue, push->tenant);
 
-	for (tried = 0; tried < LOOK_AHEAD && pusher && pusher->line == quota_line(id); tried++) {
-		const struct ksq_push *push = &pusher->push;
+	/* One with a key may merge, and so need no quota. */
+	return !push->key && ksq_quota_broken(queue, tenant, 1, push->cost) &&
+	       ksq_priority_allowed(queue, push->client, tenant, push->op->priority) &&
+	       push->cost <= queue->object.config.max_bytes;
+}
 
-		/* One with a key may need no quota, which only a full decision can tell. */
-		if (push->key || !ksq_quota_broken(queue, tenant, 1, push->cost) ||
-		    !ksq_priority_allowed(queue, push->client, tenant, push->op->priority)) {
+/* Sends those of the first few in a tenant's line that may now fare otherwise to wait for room. */
+noinline void ksq_retry_quota_line(struct kshelf_queue *queue, u32 tenant)
+{
+	struct ksq_pusher *pusher = first_from(queue, quota_line(tenant)), *next;
+	unsigned int tried = 0;
+
+	for (; pusher && pusher->line == quota_line(tenant) && tried++ < LOOK_AHEAD; pusher = next) {
+		next = pusher_of(rb_next(&pusher->node));
+		if (!held_by_quota(queue, &pusher->push))
 			join_line(queue, pusher, ROOM_LINE);
-			return;
-		}
-		pusher = pusher_of(rb_next(&pusher->node));
 	}
 }
 
@@ -152,7 +156,7 @@ void ksq_quotas_changed(struct kshelf_queue *queue, u64 now)
 
 	while ((pusher = first_from(queue, line))) {
 		line = pusher->line + 1;
-		ksq_quota_freed(queue, pusher->push.tenant);
+		ksq_retry_quota_line(queue, pusher->push.tenant);
 		ksq_room_changed(queue);
 		ksq_spend(queue, 1);
 		if (ksq_work_spent(queue))

@@ -42,7 +42,7 @@ static int queue_configure(struct kshelf_object *object, const struct kshelf_con
 
 	if (!ret) {
 		kshelf_object_apply(object, config);
-		ksq_room_changed(queue);
+		ksq_quotas_changed(queue, now);
 		/* Records may have less time or room now. */
 		ksq_sync(queue, now, GFP_KERNEL);
 		ksq_records_set_alarm(queue);

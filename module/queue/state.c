@@ -52,8 +52,7 @@ static void uncharge_quota(struct kshelf_queue *queue, struct ksq_tenant *tenant
 	tenant->entries--;
 	tenant->bytes -= ksq_cost(entry);
 	ksq_room_changed(queue);
-	if (unlikely(queue->pusher_count))
-		ksq_quota_freed(queue, tenant->id);
+	ksq_tenant_changed(queue, tenant->id);
 }
 
 /* For an entry that the queue owns, with no note. */

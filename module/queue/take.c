@@ -122,6 +122,8 @@ static noinline void untake(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
 	ksq_leave(queue, entry);
 	ksq_enter(queue, entry, KSHELF_READY, KSHELF_FOREVER);
+	if (entry->keyed)
+		ksq_tenant_changed(queue, entry->tenant);
 }
 
 static bool all_still_taken(struct ksq_entry **entries, unsigned int count)

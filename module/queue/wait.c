@@ -50,10 +50,14 @@ static int relock_after_sleep(struct kshelf_queue *queue, struct kshelf_waiter *
 }
 
 /* Drops the lock while it sleeps. The caller takes a waiter that was not woken off its list. */
-int ksq_sleep(struct kshelf_queue *queue, struct kshelf_waiter *waiter, u64 now, u64 deadline)
+int ksq_sleep(struct kshelf_queue *queue, const struct ksq_call *call, struct kshelf_waiter *waiter,
+	      u64 deadline)
 {
+	int ret;
+
 	ksq_unlock(queue);
-	return relock_after_sleep(queue, waiter, now, kshelf_waiter_sleep(waiter, deadline));
+	ret = kshelf_waiter_sleep(waiter, deadline);
+	return relock_after_sleep(queue, waiter, call->now, ret);
 }
 
 static int stop_waiting(struct kshelf_queue *queue, struct ksq_consumer *consumer, u64 now, int why)

@@ -128,7 +128,7 @@ static struct ksq_entry *await(struct kshelf_queue *queue, struct ksq_call *call
 		int ret;
 
 		add_watch(queue, &watch);
-		ret = ksq_sleep(queue, &watch.waiter, call->now, deadline);
+		ret = ksq_sleep(queue, call, &watch.waiter, deadline);
 		remove_watch(queue, &watch);
 		/* The queue has been idle, whatever has been pushed since. */
 		if (watch.waiter.woken && !id && !queue->object.removed)
