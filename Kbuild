@@ -17,4 +17,12 @@ ccflags-$(KSHELF_KUNIT) += -DKSHELF_DEBUG=1
 have = $(shell grep -qsw $1 $(srctree)/include/linux/$2 && echo -D$3)
 ccflags-y += $(call have,hrtimer_setup,hrtimer.h,HAVE_HRTIMER_SETUP)
 ccflags-y += $(call have,vm_flags_mod,mm.h,HAVE_VM_FLAGS_MOD)
+
+# The kfuncs need BTF for the module, and so the kernel's own BTF and the tool that resolves ids.
+ifneq ($(and $(CONFIG_DEBUG_INFO_BTF_MODULES),$(wildcard $(objtree)/vmlinux),\
+	$(wildcard $(RESOLVE_BTFIDS)),$(call have,BTF_KFUNCS_START,btf_ids.h,y)),)
+kshelf-y += $(call objects-in,module/bpf/*.c)
+ccflags-y += -DKSHELF_BPF
+endif
+
 GCOV_PROFILE := $(KSHELF_GCOV)

@@ -106,16 +106,22 @@ static struct qmodel_bytes note_of(const struct kshelf_queue_op *op)
 
 static void ack(struct qmodel *model, struct qmodel_entry *entry, struct qmodel_request *request)
 {
+	bool forgotten = request->op.flags & KSHELF_ACK_NO_RECORD;
+
 	entry->state = KSHELF_DONE;
 	entry->key = (struct qmodel_bytes){};
 	entry->value = (struct qmodel_bytes){};
 	entry->note = note_of(&request->op);
-	entry->note_lost = entry->note.len &&
-		qmodel_cost(entry) + qmodel_note_cost(entry->note) > qmodel_record_room(model);
+	entry->note_lost = entry->note.len && (forgotten ||
+		qmodel_cost(entry) + qmodel_note_cost(entry->note) > qmodel_record_room(model));
 	if (entry->note_lost)
 		entry->note = (struct qmodel_bytes){};
 	request->reply.flags = KSHELF_REPLY_ACKED | (entry->note_lost ? KSHELF_REPLY_NOTE_LOST : 0);
-	qmodel_finish_off(model, entry, KSHELF_DONE);
+	model->stats.acked += forgotten;
+	if (forgotten)
+		qmodel_remove(model, entry);
+	else
+		qmodel_finish_off(model, entry, KSHELF_DONE);
 }
 
 static void release(struct qmodel *model, struct qmodel_entry *entry,

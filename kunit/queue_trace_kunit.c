@@ -371,6 +371,7 @@ static void use_token(struct trace *trace)
 	op->flags |= one_in(trace, 2) ? KSHELF_WITH_NOTE : 0;
 	op->flags |= one_in(trace, 4) ? KSHELF_RELEASE_UNTRIED : 0;
 	op->flags |= one_in(trace, 6) ? KSHELF_RELEASE_FATAL : 0;
+	op->flags |= one_in(trace, 8) ? KSHELF_ACK_NO_RECORD : 0;
 	start(trace);
 }
 

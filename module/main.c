@@ -2,6 +2,7 @@
 #include <linux/module.h>
 #include <linux/rcupdate.h>
 
+#include "bpf/bpf.h"
 #include "dev/control.h"
 #include "memory/heap.h"
 #include "object/alarm.h"
@@ -15,9 +16,11 @@ static int __init kshelf_init(void)
 	ret = kshelf_alarms_init();
 	if (ret)
 		return ret;
-	ret = kshelf_device_init(0);
-	if (ret)
+	ret = kshelf_device_init(kshelf_bpf_init());
+	if (ret) {
+		kshelf_bpf_exit();
 		kshelf_alarms_exit();
+	}
 	return ret;
 }
 
@@ -25,6 +28,7 @@ static int __init kshelf_init(void)
 static void __exit kshelf_exit(void)
 {
 	kshelf_device_exit();
+	kshelf_bpf_exit();
 	kshelf_alarms_exit();
 	/* The tables that caches have outgrown. */
 	rcu_barrier();

@@ -70,37 +70,20 @@ static int op_get(struct kshelf_request *request, struct ksc_call *call)
 	return 0;
 }
 
-/* For a value that cannot be read without a page fault. */
-static noinline int draft_from_copy(struct kshelf_handle *handle, struct ksc_call *call)
-{
-	struct kshelf_object *object = handle->object;
-	u32 *limit = &call->reply->outcome.limit;
-	u32 len = call->op->len;
-	void *bytes;
-	int ret;
-
-	ksc_unpin(ksc_of(object), call->entry);
-	bytes = kshelf_value_dup(handle->account, call->op->value, len, limit);
-	if (IS_ERR(bytes)) {
-		kshelf_lock(&object->lock);
-		kshelf_count_refusal(object, PTR_ERR(bytes), *limit);
-		kshelf_unlock(&object->lock);
-		return PTR_ERR(bytes);
-	}
-	ret = ksc_draft(ksc_of(object), call);
-	if (!ret)
-		kshelf_span_write(ksc_value(call->entry), bytes);
-	kshelf_value_dup_free(handle->account, bytes, len);
-	return ret;
-}
-
 static int op_set(struct kshelf_request *request, struct ksc_call *call)
 {
-	int ret = ksc_draft(cache_of(request), call);
+	struct kshelf_cache *cache = cache_of(request);
+	int ret;
 
-	if (!ret && unlikely(kshelf_span_in(ksc_value(call->entry), call->op->value)))
-		ret = draft_from_copy(request->handle, call);
-	return ret ?: ksc_set(cache_of(request), call);
+	while (likely(!(ret = ksc_draft(cache, call)))) {
+		if (likely(!kshelf_span_in(ksc_value(call->entry), call->op->value)))
+			return ksc_set(cache, call);
+		ksc_unpin(cache, call->entry);
+		ret = kshelf_fault_in(call->op->value, call->op->len);
+		if (ret)
+			break;
+	}
+	return ret;
 }
 
 static int op_delete(struct kshelf_request *request, struct ksc_call *call)

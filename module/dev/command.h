@@ -22,6 +22,7 @@ struct kshelf_ucmd {
 		struct kshelf_open open;
 		struct kshelf_queue_stats queue_stats;
 		struct kshelf_set_quota set_quota;
+		struct kshelf_ticket ticket;
 		struct kshelf_watch watch;
 		struct kshelf_window_clock window_clock;
 	};

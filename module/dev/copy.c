@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "copy.h"
@@ -15,6 +16,15 @@ int kshelf_struct_out(void __user *to, size_t user_size, const void *from, size_
 	if (copy_to_user(to, from, size))
 		return -EFAULT;
 	return user_size > size && clear_user(to + size, user_size - size) ? -EFAULT : 0;
+}
+
+/* Returns 0, -EFAULT, or for a dying caller -ERESTARTSYS. */
+int kshelf_fault_in(u64 address, u32 len)
+{
+	cond_resched();
+	if (fault_in_readable(kshelf_user_ptr(address), len))
+		return -EFAULT;
+	return fatal_signal_pending(current) ? -ERESTARTSYS : 0;
 }
 
 /* vmemdup_user(), but charged and without the OOM killer. */

@@ -42,6 +42,7 @@ static inline int kshelf_check_size(u32 user_size, size_t min_size)
 int kshelf_struct_in(void *to, size_t size, const void __user *from, size_t user_size);
 int kshelf_struct_out(void __user *to, size_t user_size, const void *from, size_t size);
 
+int kshelf_fault_in(u64 address, u32 len);
 void *kshelf_user_dup(u64 address, u32 len);
 void *kshelf_value_dup(struct kshelf_account *account, u64 address, u32 len, u32 *limit);
 void kshelf_value_dup_free(struct kshelf_account *account, void *bytes, u32 len);
@@ -69,7 +70,7 @@ static __always_inline int kshelf_arg_in(void *to, size_t size, size_t min_size,
 
 /*
  * Fills a new blob. That counts against the object's owner, so it must not wait
- * for a page fault: after a failure, free it and use kshelf_value_dup().
+ * for a page fault: after a failure, free it, call kshelf_fault_in() and start over.
  */
 static inline int kshelf_span_in(struct kshelf_span span, u64 address)
 {

@@ -9,6 +9,7 @@
 #include "file.h"
 #include "kinds.h"
 #include "settings.h"
+#include "../bpf/bpf.h"
 
 static const struct kshelf_handle_ops *ops_of(const struct kshelf_handle *handle)
 {
@@ -95,6 +96,7 @@ static int handle_release(struct inode *inode, struct file *file)
 	struct kshelf_object *object = handle->object;
 
 	if (object) {
+		kshelf_ticket_revoke(handle);
 		if (READ_ONCE(object->freezer) == handle)
 			kshelf_object_freeze(object, handle, false, KSHELF_CLOCK);
 		ops_of(handle)->detach(handle, NULL);

@@ -4,6 +4,7 @@
 #define KSHELF_HANDLE_H
 
 #include <linux/fs.h>
+#include <linux/rhashtable-types.h>
 
 #include "../cache/cache.h"
 #include "../queue/queue.h"
@@ -18,6 +19,8 @@ struct kshelf_handle {
 	struct user_namespace *user_ns;		/* through which it sees uids and gids */
 	struct kshelf_account *account;		/* its opener's */
 	struct kshelf_scratch *scratch;		/* that its last batch has left; see batch.c */
+	u64 ticket;				/* for BPF programs, or 0; see ticket.c */
+	struct rhash_head ticket_node;
 	union {
 		struct ksq_client queue;
 		struct ksc_client cache;

@@ -13,6 +13,7 @@
 /* A push with one of these goes alone, from a copy of its value. */
 #define COPY_FLAGS	(KSQ_KEY_FLAGS | KSHELF_PUSH_TAKE_VICTIM)
 #define PUSH_FLAGS	(KSHELF_PUSH_TTL | ADMIN_FLAGS | COPY_FLAGS)
+#define ACK_FLAGS	(KSHELF_ACK_NO_RECORD | KSHELF_WITH_NOTE)
 #define RELEASE_FLAGS	(KSHELF_RELEASE_UNTRIED | KSHELF_RELEASE_FATAL | KSHELF_WITH_NOTE)
 
 /* The leading ops that have one code and the same flags, and have passed their checks. */
@@ -107,7 +108,7 @@ static int push_bytes(const struct queue_run *run, struct ksq_bytes *bytes)
 	return ret ?: report_change(run, 1);
 }
 
-/* For a push that has a key, wants a victim, has to wait, or meets a page fault. */
+/* For a push that has a key, wants a victim, or has to wait. */
 static noinline int push_from_copy(const struct queue_run *run)
 {
 	struct kshelf_outcome *outcome = &run->replies->outcome;
@@ -159,15 +160,19 @@ static int op_push(const struct queue_run *run)
 	if (unlikely(run->ops->flags & COPY_FLAGS))
 		return push_from_copy(run);
 
-	count = ksq_alloc_entries(queue, &call, run->ops, run->entries, count, &limit);
+	while (likely(count = ksq_alloc_entries(queue, &call, run->ops, run->entries, count, &limit))) {
+		count = fill_entries(run, count);
+		if (likely(count))
+			break;
+		done = kshelf_fault_in(run->ops->value, run->ops->len);
+		if (done)
+			return done == -EFAULT ? refuse(run, done) : done;
+		count = 1;
+	}
 	if (unlikely(!count)) {
 		/* The core may know of a better reason to refuse it, or to wait. */
 		run->replies->outcome.limit = limit;
 		count = 1;
-	} else {
-		count = fill_entries(run, count);
-		if (unlikely(!count))
-			return push_from_copy(run);
 	}
 
 	done = ksq_push(queue, &call, run->ops, run->entries, run->replies, count);
@@ -373,9 +378,8 @@ static const struct queue_op_def queue_ops[] = {
 	[KSHELF_QUEUE_POP]	   = { KSHELF_READ, true, 0, NULL, op_take },
 	[KSHELF_QUEUE_PEEK]	   = { KSHELF_READ, true, 0, NULL, op_take },
 	[KSHELF_QUEUE_RESERVE]	   = { KSHELF_READ, true, 0, check_reserve, op_take },
-	[KSHELF_QUEUE_ACK]	   = { KSHELF_READ, false, KSHELF_WITH_NOTE, check_ack, op_ack },
-	[KSHELF_QUEUE_ACK_RESERVE] = { KSHELF_READ, false, KSHELF_WITH_NOTE, check_reserve,
-				       op_ack },
+	[KSHELF_QUEUE_ACK]	   = { KSHELF_READ, false, ACK_FLAGS, check_ack, op_ack },
+	[KSHELF_QUEUE_ACK_RESERVE] = { KSHELF_READ, false, ACK_FLAGS, check_reserve, op_ack },
 	[KSHELF_QUEUE_RELEASE]	   = { KSHELF_READ, false, RELEASE_FLAGS, check_release,
 				       op_release },
 	[KSHELF_QUEUE_EXTEND]	   = { KSHELF_READ, false, 0, check_lease, op_extend },

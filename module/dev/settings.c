@@ -2,6 +2,7 @@
 #include <linux/user_namespace.h>
 
 #include "settings.h"
+#include "../bpf/bpf.h"
 #include "../object/names.h"
 
 /* A caller may apply what it was told, so it is told only what its struct can say. */
@@ -114,9 +115,15 @@ static long advance(struct kshelf_ucmd *ucmd)
 	return object->core->advance(object, ucmd->action.count, KSHELF_CLOCK);
 }
 
+static long issue_ticket(struct kshelf_ucmd *ucmd)
+{
+	return ucmd->ticket.flags ? -EINVAL : kshelf_ticket_issue(ucmd->handle, &ucmd->ticket.ticket);
+}
+
 const struct kshelf_command kshelf_object_commands[] = {
 	KSHELF_COMMAND(DESCRIBE, description, DESCRIPTION, 0, KSHELF_QUERY, describe),
 	KSHELF_COMMAND(CONFIGURE, configure, CONFIGURE, KSHELF_ADMIN, KSHELF_CHANGE, configure),
+	KSHELF_COMMAND(BPF_TICKET, ticket, TICKET, 0, KSHELF_QUERY, issue_ticket),
 	KSHELF_ACTION(REMOVE, remove_object),
 	KSHELF_ACTION(FLUSH, flush),
 	KSHELF_ACTION(FREEZE, freeze),

@@ -76,6 +76,11 @@ static struct ksq_entry *drop_value(struct kshelf_queue *queue, struct ksq_entry
 	return record;
 }
 
+static bool leaves_record(const struct kshelf_queue *queue, const struct kshelf_queue_op *op)
+{
+	return queue->object.config.keep_ns && !(op->flags & KSHELF_ACK_NO_RECORD);
+}
+
 /* With no memory for a @record, the entry stands in for it, and nothing shows its value. */
 static void end_done(struct kshelf_queue *queue, const struct kshelf_queue_op *op,
 		     struct ksq_entry *entry, struct ksq_entry *record, struct ksq_note *result,
@@ -91,9 +96,12 @@ static void end_done(struct kshelf_queue *queue, const struct kshelf_queue_op *o
 
 	if (record)
 		entry = drop_value(queue, entry, record);
-	room = ksq_record_room(queue);
+	room = leaves_record(queue, op) ? ksq_record_room(queue) : 0;
 	attach_note(queue, op, entry, result, room - min_t(u64, room, ksq_cost(entry)), reply);
-	ksq_record_add(queue, entry, KSHELF_DONE, room ? kshelf_now(&queue->now) : 0);
+	if (room)
+		ksq_record_add(queue, entry, KSHELF_DONE, kshelf_now(&queue->now));
+	else
+		ksq_entry_free(queue, entry);
 }
 
 int ksq_ack(struct kshelf_queue *queue, const struct ksq_call *call,
@@ -104,7 +112,7 @@ int ksq_ack(struct kshelf_queue *queue, const struct ksq_call *call,
 	u32 limit;
 
 	ksq_lock(queue, call->now);
-	if (queue->object.config.keep_ns) {
+	if (leaves_record(queue, op)) {
 		note = make_note(queue, call, op, result, queue->object.config.max_bytes);
 		record = ksq_entry_alloc(queue, call, 0, 0, &limit);
 	}

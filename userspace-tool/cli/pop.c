@@ -95,7 +95,7 @@ static void settle(struct popper *popper, size_t written)
 
 		popper->ops[i] = (struct kshelf_queue_op){
 			.code = out ? KSHELF_QUEUE_ACK : KSHELF_QUEUE_RELEASE,
-			.flags = out ? 0 : KSHELF_RELEASE_UNTRIED,
+			.flags = out ? KSHELF_ACK_NO_RECORD : KSHELF_RELEASE_UNTRIED,
 			.id = popper->replies[i].id,
 			.token = popper->replies[i].token,
 		};

@@ -82,6 +82,8 @@ int kshelf_thaw(struct kshelf_object *object);
 int kshelf_link(struct kshelf_object *object);
 /* Makes every later id of a queue, or version of a cache, exceed @last. */
 int kshelf_advance(struct kshelf_object *object, uint64_t last);
+/* The number by which the kfuncs of <kshelf_bpf.h> name this handle, until it is closed. */
+int kshelf_bpf_ticket(struct kshelf_object *object, uint64_t *ticket);
 
 /* Views of one handle; closing any closes it. NULL if the object is of the other kind. */
 struct kshelf_queue *kshelf_as_queue(struct kshelf_object *object);

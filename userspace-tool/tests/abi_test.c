@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include <linux/kshelf_window.h>
+
 #include "support/catalog.h"
 
 /* Stands for each of several pointers. */
@@ -364,7 +366,10 @@ static bool is_command(unsigned long command, enum target target)
 		if (op->command == command && op->target == target)
 			return true;
 	}
-	return command == KSHELF_IOC_BATCH && target != ON_DEVICE;
+	if (command == KSHELF_IOC_WINDOW_CLOCK)
+		return target == ON_CACHE;
+	return (command == KSHELF_IOC_BATCH || command == KSHELF_IOC_BPF_TICKET) &&
+	       target != ON_DEVICE;
 }
 
 static void every_other_command_is_unknown(void **state)

@@ -275,7 +275,7 @@ static void subordinate_uids_share_their_makers_budget(void **state)
 	expect_only_the_caller_stopped();
 
 	become(ROOT);
-	expect(kshelf_flush(object_of(open_queue("200001/jobs", KSHELF_ADMIN)), 0, NULL), 0);
+	set_budget("user_bytes", 2 * BUDGET);
 	in_namespace(inside, BOB, 2)
 		expect(hoard_objects(KSHELF_LIMIT_USER_OBJECTS), 1);
 	join(inside);

@@ -462,6 +462,7 @@ static void cursors_reveal_nothing_of_the_hash(void **state)
 
 	for (key = 0; key < COUNT + 1; key++)
 		expect(set_number(cache, key), 0);
+	expect_true(next_number(cache, &walk, &key));
 	for (int step = 0; step < COUNT; step++) {
 		const struct kshelf_list before = walk;
 

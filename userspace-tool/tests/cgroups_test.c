@@ -169,7 +169,9 @@ static void a_producer_is_refused_and_a_consumer_can_still_start(void **state)
 			enter(&cgroup);
 			take_memory(2 * MIB);
 			queue = open_queue("jobs", ALL_RIGHTS);
-			expect(kshelf_queue_pop(queue, new_pages(lens[i]), lens[i], 0), lens[i]);
+			for (size_t freed = 0; freed < 16 * PAGE; freed += lens[i])
+				expect(kshelf_queue_pop(queue, new_pages(lens[i]), lens[i], 0),
+				       lens[i]);
 			push(queue, 0, "room again");
 			expect(kshelf_remove(object_of(queue), 0), 0);
 		}

@@ -75,6 +75,7 @@ test_order_and_ageing_survive_and_no_number_is_used_again() {
 	local version
 	ok kshelf queue create q --ageing 1d --keep 0
 	ok kshelf queue push q --lines <<<$'a\nb\nc\nd'
+	ok kshelf queue reprioritize q 1 1
 	ok kshelf queue reprioritize q 1 0
 	ok kshelf queue cancel q 4
 	ok kshelf cache create c
@@ -149,7 +150,7 @@ test_a_damaged_file_restores_nothing() {
 	refuses 2 'line 14: the checksum' kshelf restore <<<"${whole/'{"type":"quota","quota_entries":1}'$'\n'/}"
 	refuses 2 checksum kshelf restore <<<"${whole/second/secomd}"
 	said 'remove the field "sha256"' 'nothing was restored'
-	refuses 2 'line 7: not one JSON object' kshelf restore <<<"${whole/'"quota"'/quota}"
+	refuses 2 'line 7: not valid JSON' kshelf restore <<<"${whole/'"quota"'/quota}"
 	refuses 2 'format version is 3' kshelf restore <<<"${whole/'"version":1}'/'"version":3}'}"
 	refuses 2 'entry 5 is in the dump twice' kshelf restore < <(unchecked "${whole/'"id":1,'/'"id":5,'}")
 	refuses 2 'more after the end' kshelf restore <<<"$whole$whole"

@@ -77,7 +77,8 @@ test_what_is_not_text_is_named() {
 	stops_at --jsonl '{"value":"a"}\r{"value":"b"}\r\n' 'CR alone'
 	refuses 2 'CR alone' kshelf queue push q --lines < <(yes | tr '\n' '\r')
 	stops_at --jsonl '{"value":"\xe9"}\n' 'not UTF-8'
-	refuses 2 'line 1: the value is too long' kshelf queue push q --lines </dev/zero
+	refuses 2 'line 1: a NUL byte' kshelf queue push q --lines </dev/zero
+	refuses 2 'line 1: the value is too long' kshelf queue push q --lines < <(tr '\0' a </dev/zero)
 	refuses 2 'Is a directory' kshelf queue push q --lines <.
 	shows 0 kshelf stat q -n -o pushed
 }

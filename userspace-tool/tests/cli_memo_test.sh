@@ -95,7 +95,7 @@ test_a_key_that_is_deleted_meanwhile_is_not_filled() {
 test_asking_for_its_own_key_is_an_error() {
 	ok kshelf cache create c
 	refuses 125 'its own key' "${memo[@]}" -- \
-		env -i PATH="$PATH" setsid kshelf cache memo c inner --ttl 1h -- \
+		env -i PATH="$PATH" sh -c 'setsid "$@"; exit' sh kshelf cache memo c inner --ttl 1h -- \
 		kshelf cache memo root/c key --ttl 1h -- true
 	echo 'kshelf memo --ttl 1h -- sh again' >again
 	refuses 125 'its own key' sh again

@@ -109,7 +109,7 @@ test_the_holder_and_its_death_show() {
 	ends_with 137 $holder
 	refuses 1 'dead after 1 attempt: its worker died' kshelf queue wait q "$id"
 
-	ok kshelf config q --capacity 1
+	ok kshelf config q --capacity 1 --when-full reject
 	refuses 3 "1 of its 1 entries is dead; run 'kshelf queue retry q --all'" \
 		kshelf queue push q x
 	refuses 0 'retried 1 dead entry' kshelf queue retry q --all

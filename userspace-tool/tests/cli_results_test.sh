@@ -25,13 +25,16 @@ kill_worker() {
 	wait "${workers[$1]}"
 } 2>/dev/null
 
-# Only a worker that holds a job is worth killing.
+# Only a worker that holds a job is worth killing. It holds it through a child, which dies with it.
 kill_a_holder() {
-	local holders slot
+	local holders holder slot parent
 	mapfile -t holders < <(kshelf queue list q --state reserved -n -o pid)
 	((${#holders[@]})) || return 0
+	holder=${holders[RANDOM % ${#holders[@]}]// /}
+	read -r _ _ _ parent _ 2>/dev/null <"/proc/$holder/stat" || return 0
 	for slot in "${!workers[@]}"; do
-		[ "${workers[slot]}" = "${holders[RANDOM % ${#holders[@]}]// /}" ] || continue
+		[ "${workers[slot]}" = "$parent" ] || continue
+		((RANDOM % 2)) || kill -9 "$holder"
 		kill_worker "$slot"
 		start_worker "$slot"
 		kills=$((kills + 1))

@@ -29,7 +29,7 @@ static int64_t memory_before, memory_taken;
 
 static struct bulk entries(size_t count, size_t overhead)
 {
-	return (struct bulk){ count, large ? TEN_DEFAULTS / MILLION - overhead : 8, 0 };
+	return (struct bulk){ count, large ? TEN_DEFAULTS / MILLION - overhead : 8, 0, 0 };
 }
 
 #define queue_entries(count)	entries(count, KSHELF_QUEUE_OVERHEAD)
@@ -120,7 +120,7 @@ static struct kshelf_cache *full_cache(void)
 /* The deadline must come after the last entry is in. A sample tells when that may be. */
 static void fill_with_one_deadline(struct kshelf_object *object, struct bulk *bulk)
 {
-	const struct bulk sample = { bulk->count / 20, bulk->value_size, now_ns() + HOUR };
+	const struct bulk sample = { bulk->count / 20, bulk->value_size, now_ns() + HOUR, 0 };
 	uint64_t start = now_ns(), allowance;
 
 	fill(object, &sample);

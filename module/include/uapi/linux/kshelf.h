@@ -37,6 +37,7 @@
  *   ENOSPC     the object is full: see enum kshelf_limit
  *   ENOTEMPTY  the object to remove holds entries
  *   ENOTTY     no such command on this file
+ *   EOPNOTSUPP the module has no BPF kfuncs
  *   EOVERFLOW  the sum does not fit 64 bits
  *   EPERM      the priority is better than the tenant may use, or only root
  *              may name another owner
@@ -332,6 +333,37 @@ struct kshelf_action {
 /* Makes every later id of a queue, or version of a cache, exceed the count, below 2^63. */
 #define KSHELF_IOC_ADVANCE	_IO(KSHELF_IOCTL_TYPE, 0x19)
 
+/**
+ * struct kshelf_ticket - KSHELF_IOC_BPF_TICKET: hand this handle to BPF programs
+ * @size: of this struct
+ * @flags: zero
+ * @ticket: output, the secret number by which kfuncs name the handle, with its
+ *	rights and tenant, until its last close
+ *
+ * EOPNOTSUPP without KSHELF_FEATURE_BPF.
+ */
+struct kshelf_ticket {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 ticket;
+};
+
+#define KSHELF_IOC_BPF_TICKET	_IO(KSHELF_IOCTL_TYPE, 0x40)
+
+/**
+ * struct kshelf_bpf_store - what a kfunc that stores has no argument left for
+ * @ticket: of a cache's handle
+ * @ttl_ns: until the key expires, or KSHELF_FOREVER
+ * @flags: for a set, KSHELF_IF_ABSENT or KSHELF_IF_PRESENT, and KSHELF_KEEP_TTL
+ * @pad: zero
+ */
+struct kshelf_bpf_store {
+	__aligned_u64 ticket;
+	__aligned_u64 ttl_ns;
+	__u32 flags;
+	__u32 pad;
+};
+
 #define KSHELF_BATCH_STOP_ON_ERROR	(1U << 0)
 
 /**
@@ -544,11 +576,14 @@ enum kshelf_queue_code {
 #define KSHELF_PUSH_UNIQUE	(1U << 9)
 /* A status or an await needs no buffer, and reports the note's length without the note. */
 #define KSHELF_NO_NOTE		(1U << 10)
+/* The entry that is acked leaves no record, as if it had been popped. */
+#define KSHELF_ACK_NO_RECORD	(1U << 11)
 
 /**
  * struct kshelf_queue_op - one operation on a queue
  * @code: enum kshelf_queue_code, which says what fields it uses
- * @flags: KSHELF_PUSH_*, KSHELF_RELEASE_*, KSHELF_WITH_NOTE or KSHELF_NO_NOTE
+ * @flags: KSHELF_PUSH_*, KSHELF_RELEASE_*, KSHELF_ACK_*, KSHELF_WITH_NOTE or
+ *	KSHELF_NO_NOTE
  * @len: of @value
  * @value: to push, or the note
  * @priority: lower leaves first, and equals in the order pushed
@@ -1056,6 +1091,7 @@ struct kshelf_cache_stats {
 #define KSHELF_DESCRIPTION_MIN_SIZE	128
 #define KSHELF_CONFIGURE_MIN_SIZE	48
 #define KSHELF_ACTION_MIN_SIZE		16
+#define KSHELF_TICKET_MIN_SIZE		16
 #define KSHELF_BATCH_MIN_SIZE		56
 #define KSHELF_LIST_MIN_SIZE		80
 #define KSHELF_QUEUE_OP_MIN_SIZE	80
