@@ -13,7 +13,8 @@ datadir ?= $(prefix)/share
 mandir ?= $(datadir)/man
 
 CFLAGS ?= -O2 -g
-BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DKSHELF_VERSION='"$(VERSION)"' \
+# C23, under the name that the compilers of Debian 12 and 13 know too.
+BASE_FLAGS := -std=gnu2x -D_GNU_SOURCE -DKSHELF_VERSION='"$(VERSION)"' \
 	-Imodule/include/uapi -Iuserspace-tool/lib \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-unused-parameter
 

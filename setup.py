@@ -20,7 +20,7 @@ setup(
         depends=[*files("*.h"), *glob("module/include/uapi/linux/*.h"), "VERSION"],
         include_dirs=["module/include/uapi", "userspace-tool/lib"],
         define_macros=[("_GNU_SOURCE", "1"), ("KSHELF_VERSION", f'"{VERSION}"')],
-        extra_compile_args=["-std=gnu11", "-fvisibility=hidden", "-fno-plt"],
+        extra_compile_args=["-std=gnu2x", "-fvisibility=hidden", "-fno-plt"],
         libraries=["m"],
     )],
     options={"build": {"build_base": "build/setuptools"}},

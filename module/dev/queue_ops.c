@@ -13,7 +13,7 @@
 /* A push with one of these goes alone, from a copy of its value. */
 #define COPY_FLAGS	(KSQ_KEY_FLAGS | KSHELF_PUSH_TAKE_VICTIM)
 #define PUSH_FLAGS	(KSHELF_PUSH_TTL | ADMIN_FLAGS | COPY_FLAGS)
-#define ACK_FLAGS	(KSHELF_ACK_NO_RECORD | KSHELF_WITH_NOTE)
+#define ACK_FLAGS	(KSHELF_ACK_NO_RECORD | KSHELF_ACK_RESULT_LOST | KSHELF_WITH_NOTE)
 #define RELEASE_FLAGS	(KSHELF_RELEASE_UNTRIED | KSHELF_RELEASE_FATAL | KSHELF_WITH_NOTE)
 
 /* The leading ops that have one code and the same flags, and have passed their checks. */

@@ -80,13 +80,13 @@ void ksq_enter(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int
 	entry->state = state;
 	entry->due = due;
 	queue->in_state[state]++;
+	/* A push that waits may have a victim now, or another turn. */
+	queue->pushers_stale = true;
 	if (state == KSQ_TAKEN)
 		return;
 
 	if (unlikely((due & entry->expires) != KSHELF_FOREVER))
 		ksq_timer_add(queue, entry);
-	/* It may be a victim for a push that waits. */
-	queue->pushers_stale = true;
 	if (unlikely(state == KSHELF_DEAD)) {
 		enter_dead(queue, entry);
 		return;

@@ -53,7 +53,7 @@ static void attach_note(struct kshelf_queue *queue, const struct kshelf_queue_op
 	}
 	ksq_set_note(queue, entry, note);
 	entry->flags &= ~KSHELF_REPLY_NOTE_LOST;
-	if (has_note(op) && !note) {
+	if ((has_note(op) && !note) || op->flags & KSHELF_ACK_RESULT_LOST) {
 		entry->flags |= KSHELF_REPLY_NOTE_LOST;
 		reply->flags |= KSHELF_REPLY_NOTE_LOST;
 	}

@@ -85,21 +85,15 @@ static int insist(struct kshelf_queue_op op)
 	return ret;
 }
 
-/* An ack or a release, which matters more than its @note. Tells of any error. */
+/* An ack or a release. Tells of any error. */
 static int settle(struct kshelf_queue_op op, struct bytes note)
 {
-	struct kshelf_queue_op with_note = op;
 	int ret;
 
-	with_note.flags |= KSHELF_WITH_NOTE;
-	with_note.value = KSHELF_PTR(note.data);
-	with_note.len = note.len;
-	ret = insist(note.len ? with_note : op);
-	if (ret < 0 && note.len) {
-		ret = insist(op);
-		ret |= ret < 0 ? 0 : KSHELF_REPLY_NOTE_LOST;
-	}
-
+	op.flags |= note.len ? KSHELF_WITH_NOTE : 0;
+	op.value = KSHELF_PTR(note.data);
+	op.len = note.len;
+	ret = insist(op);
 	if (ret == -ESTALE)
 		tell_of_job(text_of("outlived its lease and went back to the queue"));
 	else if (ret < 0)
@@ -187,10 +181,9 @@ static void complete_job(struct relay *output)
 	bool too_long = given(worker.args, OPT(RESULT)) && !output->captures;
 	int flags;
 
-	/* Its length alone has the record say that it is lost, and not that it is empty. */
-	if (too_long)
-		result = (struct bytes){ job.value, KSHELF_MAX_VALUE + 1 };
-	flags = settle((struct kshelf_queue_op){ .code = KSHELF_QUEUE_ACK }, result);
+	flags = settle((struct kshelf_queue_op){
+		.code = KSHELF_QUEUE_ACK, .flags = too_long ? KSHELF_ACK_RESULT_LOST : 0,
+	}, result);
 	if (flags < 0)
 		return;
 	worker.tally->done++;

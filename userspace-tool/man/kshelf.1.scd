@@ -213,6 +213,27 @@ leaves a record: *done*, *expired*, *displaced*, *cancelled* or *flushed*.
 	As root, replace the loaded module with the installed one, and keep every
 	object. If a process holds a handle, name it and change nothing.
 
+# QUEUE OPTIONS
+
+*--when-full* *keep-best*|*replace*|*reject*
+	With *keep-best*, the default, a queue at its *--capacity* displaces its worst
+	entry for a better one, and a queue at its *--max-bytes* refuses the push.
+	*replace* displaces at both limits, and *reject* at neither.
+
+*--max-attempts* _N_
+	The deliveries after which an entry is dead; by default 5, and 0 is unlimited.
+
+*--keep* _D_
+	How long the record of an entry lasts; by default 1h, and 0 keeps none.
+	Records take at most an eighth of *--max-bytes*, and give way to pushes.
+
+*--fair*
+	Within a priority, tenants take turns. A full queue displaces from the tenant
+	that has the most. Fixed at creation.
+
+*--ageing* _D_
+	Each _D_ of waiting counts as one better priority. Fixed at creation.
+
 # OBJECT OPTIONS
 
 Creating an object that exists changes nothing.

@@ -186,6 +186,10 @@ versions, forced claims and shared failures. _io_, a struct kshelf_io or NULL, h
 *kshelf_advance*(_o_, _last_)
 	Makes every later id of a queue, or version of a cache, exceed _last_.
 
+*kshelf_bpf_ticket*(_o_, &_ticket_)
+	Gives the number by which the kfuncs of <kshelf_bpf.h> name this handle, until
+	it is closed. *EOPNOTSUPP* if the module has none.
+
 *kshelf_link*(_o_)
 	Publishes the name of an object that was made with *KSHELF_OPEN_UNLINKED*.
 

@@ -135,7 +135,7 @@ static const struct fault faults[] = {
 	{ 0, RETURNS, FIELD(batch.batch.buffer_size), 1, -EMSGSIZE },
 	{ 0, WAITS, FIELD(batch.batch.wait_ns), KSHELF_FOREVER - 1, -ERANGE },
 
-	OP_FAULTS(ON(QUEUE_CALL), queue, KSHELF_QUEUE_AWAIT, KSHELF_NO_NOTE),
+	OP_FAULTS(ON(QUEUE_CALL), queue, KSHELF_QUEUE_AWAIT, KSHELF_ACK_RESULT_LOST),
 	{ ON(QUEUE_CALL), 0, FIELD(arg.queue.op.pad2), 1, -EINVAL },
 	{ ON(QUEUE_CALL), USES_DELAY, FIELD(arg.queue.op.delay_ns), KSHELF_FOREVER, -ERANGE },
 	{ ON(QUEUE_CALL), USES_DELAY, FIELD(arg.queue.op.delay_ns), INT64_MAX, -ERANGE },

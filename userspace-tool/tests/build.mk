@@ -13,6 +13,10 @@ test-programs: $(patsubst userspace-tool/%.c,$(BUILD)/%,$(wildcard userspace-too
 
 # The suites that i386_test runs as 32-bit clients. The asm/ headers serve both word sizes, and
 # naming their directory spares gcc-multilib, which conflicts with the cross compilers.
+# Only Debian's own compiler is sure to have a 32-bit libgcc.
+I386_CC ?= /usr/bin/gcc
+$(BUILD)/obj/i386/%.o: CC = $(I386_CC)
+$(BUILD)/tests/i386/%: CC = $(I386_CC)
 I386_SUITES := abi batch growth layout sized
 I386_FLAGS := -m32 -idirafter /usr/include/x86_64-linux-gnu
 I386_SHARED := $(patsubst %.c,$(BUILD)/obj/i386/%.o,$(LIB_SOURCES) \

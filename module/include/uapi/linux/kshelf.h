@@ -578,6 +578,8 @@ enum kshelf_queue_code {
 #define KSHELF_NO_NOTE		(1U << 10)
 /* The entry that is acked leaves no record, as if it had been popped. */
 #define KSHELF_ACK_NO_RECORD	(1U << 11)
+/* The result was too long to pass. The record says that it is lost, and not that it is empty. */
+#define KSHELF_ACK_RESULT_LOST	(1U << 12)
 
 /**
  * struct kshelf_queue_op - one operation on a queue
