@@ -45,6 +45,11 @@ OTHERS: Lines = [
     ("A key of `dump`", "dump/command/entries=30000"),
     ("A key of `restore`", "restore/command/entries=30000"),
 ]
+PACKETS: Lines = [
+    ("A packet that passes", "packet/kshelf/pass"),
+    ("A packet from a banned source", "packet/kshelf/banned"),
+    ("A packet from a new source, which evicts", "packet/kshelf/new"),
+]
 MEMORY: Lines = [
     ("16-byte keys, 64-byte values", "memory/kshelf/entries=1000000"),
     ("36-byte keys, 224-byte values", "memory/kshelf/key=36,value=224,entries=1000000"),
@@ -88,6 +93,7 @@ TABLES: dict[str, Callable[[Results], str]] = {
     "readme": readme_table,
     "library": partial(speed_table, LIBRARY),
     "others": partial(speed_table, OTHERS),
+    "packets": partial(speed_table, PACKETS),
     "memory": memory_table,
     "losses": losses_table,
 }
