@@ -180,6 +180,10 @@ is refused, and counted under the limit that it met.
 A handle's _/proc/PID/fdinfo/FD_ has the lines *kshelf-kind*, *kshelf-object* as
 UID/NAME, and *kshelf-rights*.
 
+*KSHELF_IOC_BPF_TICKET*, struct kshelf_ticket
+	Gives the secret number by which BPF programs name this handle, with its rights
+	and tenant, until its last close. *EOPNOTSUPP* without *KSHELF_FEATURE_BPF*.
+
 ## On a queue
 
 *KSHELF_IOC_QUEUE_CALL*, struct kshelf_queue_call
@@ -255,7 +259,8 @@ oldest first, before a push is refused.
 *KSHELF_QUEUE_ACK*, *KSHELF_QUEUE_ACK_RESERVE*
 	Remove a delivered entry; the second also reserves the next. A late ack is
 	good until the entry is delivered again or gone. *KSHELF_WITH_NOTE* leaves a
-	result in its record. The second is never restarted: it is *EINTR* after any
+	result in its record, *KSHELF_ACK_RESULT_LOST* marks it as lost, and
+	*KSHELF_ACK_NO_RECORD* leaves no record. The second is never restarted: it is *EINTR* after any
 	signal, and *KSHELF_REPLY_ACKED* tells that the ack stands.
 
 *KSHELF_QUEUE_RELEASE*, *KSHELF_QUEUE_EXTEND*
