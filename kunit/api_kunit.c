@@ -306,6 +306,9 @@ static void only_those_who_may_sleep_outrun_the_worker(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, crig_set_nth(c, 0, FOREVER), 0);
 	KUNIT_EXPECT_EQ(test, crig_buckets(c), buckets);
 
+	/* A larger table could take reclaim into the file system. */
+	c->base.gfp = GFP_NOFS;
+	KUNIT_EXPECT_EQ(test, crig_set_nth(c, n, FOREVER), -EBUSY);
 	c->base.gfp = GFP_KERNEL;
 	KUNIT_EXPECT_EQ(test, crig_set_nth(c, n, FOREVER), 0);
 	KUNIT_EXPECT_GT(test, crig_buckets(c), buckets);

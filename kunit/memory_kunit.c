@@ -198,6 +198,21 @@ static void a_cache_evicts_at_its_budget(struct kunit *test)
 	KUNIT_EXPECT_LE(test, c->stats.memory, before);
 }
 
+static void a_cache_evicts_when_its_table_cannot_grow(struct kunit *test)
+{
+	struct crig *c = crig_new(test, NULL);
+	u32 n, buckets;
+
+	for (n = 0; n < 256; n++)
+		set_sized(c, n, PAGE_SIZE);
+	buckets = crig_buckets(c);
+	rig_use_up_budget(test, c->base.object);
+	for (; n < 40 * buckets; n++)
+		KUNIT_ASSERT_EQ(test, set_sized(c, n, 1), 0);
+	KUNIT_EXPECT_EQ(test, crig_buckets(c), buckets);
+	KUNIT_EXPECT_GE(test, crig_stats(c)->entries, 32 * buckets);
+}
+
 static void the_machines_shortage_evicts_nothing(struct kunit *test)
 {
 	struct crig *c = crig_new(test, NULL);
@@ -258,6 +273,7 @@ static struct kunit_case memory_cases[] = {
 	KUNIT_CASE(creation_fails_cleanly_at_each_allocation),
 	KUNIT_CASE(room_in_other_classes_is_used_before_a_refusal),
 	KUNIT_CASE(a_cache_evicts_at_its_budget),
+	KUNIT_CASE_SLOW(a_cache_evicts_when_its_table_cannot_grow),
 	KUNIT_CASE(the_machines_shortage_evicts_nothing),
 	KUNIT_CASE(writers_need_no_grace_period),
 	KUNIT_CASE(planted_faults),

@@ -170,6 +170,19 @@ static void all_victims_go_or_none(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, qrig_drain(q), "c");
 }
 
+static void a_reason_is_no_lowered_limit(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_MAX_BYTES(QRIG_COST));
+	struct kshelf_queue_reply job;
+
+	rig_configure(&q->base, RIG_CONFIG(KSHELF_SET_WHEN_FULL, .when_full = KSHELF_MAKE_ROOM));
+	qrig_add(q, 5, 'a');
+	job = qrig_reserve(q, 10, 'a');
+	QRIG_REPLY(q, &job, RELEASE, .flags = KSHELF_WITH_NOTE, .len = 100);
+	KUNIT_EXPECT_GT(test, qrig_stats(q)->bytes, QRIG_COST);
+	KUNIT_EXPECT_EQ(test, qrig_push(q, 0, 'b'), 0);
+}
+
 static void a_lowered_limit_drops_nothing(struct kunit *test)
 {
 	struct qrig *q = qrig_new(test, NULL);
@@ -307,6 +320,7 @@ static struct kunit_case queue_cases[] = {
 	KUNIT_CASE(refusals_come_in_order),
 	KUNIT_CASE(bytes_displace_only_on_request),
 	KUNIT_CASE_SLOW(all_victims_go_or_none),
+	KUNIT_CASE(a_reason_is_no_lowered_limit),
 	KUNIT_CASE(a_lowered_limit_drops_nothing),
 	KUNIT_CASE(a_short_buffer_leaves_the_entry),
 	KUNIT_CASE(a_failed_copy_leaves_a_run_in_order),

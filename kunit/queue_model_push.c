@@ -168,10 +168,14 @@ static struct qmodel_entry *victim_after(struct qmodel *model, const struct qmod
 
 static bool may_displace(struct qmodel *model, u32 limit, u32 victims)
 {
+	struct qmodel_entry *entry;
+	u64 bytes = 0;
+
 	if (limit == KSHELF_LIMIT_CAPACITY)
 		return model->config.when_full != KSHELF_REJECT && !victims;
-	return model->config.when_full == KSHELF_MAKE_ROOM &&
-	       qmodel_stats(model).bytes <= model->config.max_bytes;
+	qmodel_for_each(entry, model)
+		bytes += qmodel_is_record(entry) ? 0 : qmodel_cost(entry);
+	return model->config.when_full == KSHELF_MAKE_ROOM && bytes <= model->config.max_bytes;
 }
 
 /* Returns how many victims make room, or the refusal. */

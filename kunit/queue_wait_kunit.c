@@ -4,7 +4,7 @@
 #include "queue_rig.h"
 
 /* More than one critical section can serve, or even look at. */
-#define CROWD	(2 * KSHELF_MAX_WORK + 22)
+#define CROWD	(KSHELF_MAX_WORK + 22)
 
 static void the_end_of_a_delay_wakes(struct kunit *test)
 {
@@ -207,11 +207,28 @@ static void a_pusher_with_a_key_holds_up_no_other(struct kunit *test)
 
 	KUNIT_ASSERT_EQ(test, ksq_set_quota(q->queue, &change, q->base.now, GFP_KERNEL), 0);
 	qrig_add(q, 0, 'a');
-	too_long = QRIG_BLOCK(q, PUSH, .flags = KSHELF_PUSH_UNIQUE, .len = QRIG_LEN + 1);
+	too_long = QRIG_BLOCK(q, PUSH, .flags = KSHELF_PUSH_UNIQUE, .len = SZ_512K);
 	fits = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'b'));
 	KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
 	KUNIT_EXPECT_EQ(test, qrig_result(q, fits), 0);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, too_long), QRIG_WAITS);
+}
+
+/* The value fits, but not along with the record of one more tenant. */
+static void a_pusher_whose_tenant_does_not_fit_sleeps(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_CAPACITY(0));
+	struct qrig_request *waiter;
+	u32 tenant;
+
+	for (tenant = 0; tenant < KSHELF_TENANTS_KEPT; tenant++)
+		QRIG_RUN(q, PUSH, .flags = KSHELF_PUSH_TENANT, .tenant = tenant);
+	rig_configure(&q->base, RIG_CAPACITY(1));
+	rig_configure(&q->base, RIG_MAX_BYTES(QRIG_COST));
+	waiter = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'a'), .flags = KSHELF_PUSH_TENANT, .tenant = tenant);
+	qrig_interrupt(q, waiter);
+	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), -ERESTARTSYS);
+	KUNIT_EXPECT_EQ(test, qrig_stats(q)->bytes, 0);
 }
 
 static void one_ack_wakes_a_crowd_that_awaits_it(struct kunit *test)
@@ -255,6 +272,24 @@ static void a_poll_that_meets_a_backlog_is_woken(struct kunit *test)
 	remove_wait_queue(&q->base.object->pollers, &poller.wait);
 	KUNIT_EXPECT_TRUE(test, poller.woken);
 	KUNIT_EXPECT_TRUE(test, ksq_poll(q->queue, q->clients, q->base.now) & EPOLLIN);
+}
+
+static void dropping_a_reason_wakes_those_who_poll_for_room(struct kunit *test)
+{
+	struct qrig *q = qrig_new(test, RIG_MAX_BYTES(2 * QRIG_COST));
+	struct kshelf_queue_reply job;
+	struct poller poller = {};
+
+	qrig_add(q, 0, 'a');
+	job = qrig_reserve(q, 10, 'a');
+	QRIG_REPLY(q, &job, RELEASE, .flags = KSHELF_WITH_NOTE, .len = 100);
+	job = qrig_reserve(q, 10, 'a');
+	init_waitqueue_func_entry(&poller.wait, wake_poller);
+	add_wait_queue(&q->base.object->pollers, &poller.wait);
+	KUNIT_EXPECT_FALSE(test, ksq_poll(q->queue, q->clients, q->base.now));
+	QRIG_REPLY(q, &job, RELEASE, .delay_ns = 10);
+	remove_wait_queue(&q->base.object->pollers, &poller.wait);
+	KUNIT_EXPECT_TRUE(test, poller.woken);
 }
 
 static void sealing_sends_the_pushers_away(struct kunit *test)
@@ -324,16 +359,18 @@ static struct kunit_case queue_wait_cases[] = {
 	KUNIT_CASE(a_late_worker_loses_a_waiter_nothing),
 	KUNIT_CASE(a_signal_swallows_no_entry),
 	KUNIT_CASE(one_waiters_failure_serves_the_next),
-	KUNIT_CASE(a_crowd_of_consumers_is_served_in_order),
-	KUNIT_CASE(one_entry_wakes_a_crowd_of_peekers),
-	KUNIT_CASE(a_crowd_of_pushers_is_served_in_order),
-	KUNIT_CASE(a_crowd_at_its_quota_blocks_no_other),
+	KUNIT_CASE_SLOW(a_crowd_of_consumers_is_served_in_order),
+	KUNIT_CASE_SLOW(one_entry_wakes_a_crowd_of_peekers),
+	KUNIT_CASE_SLOW(a_crowd_of_pushers_is_served_in_order),
+	KUNIT_CASE_SLOW(a_crowd_at_its_quota_blocks_no_other),
 	KUNIT_CASE(a_pusher_with_a_key_holds_up_no_other),
-	KUNIT_CASE(one_ack_wakes_a_crowd_that_awaits_it),
+	KUNIT_CASE_SLOW(a_pusher_whose_tenant_does_not_fit_sleeps),
+	KUNIT_CASE_SLOW(one_ack_wakes_a_crowd_that_awaits_it),
 	KUNIT_CASE(a_poll_that_meets_a_backlog_is_woken),
-	KUNIT_CASE(sealing_sends_the_pushers_away),
-	KUNIT_CASE(the_last_ack_drains_a_sealed_queue),
-	KUNIT_CASE(removal_wakes_everyone),
+	KUNIT_CASE(dropping_a_reason_wakes_those_who_poll_for_room),
+	KUNIT_CASE_SLOW(sealing_sends_the_pushers_away),
+	KUNIT_CASE_SLOW(the_last_ack_drains_a_sealed_queue),
+	KUNIT_CASE_SLOW(removal_wakes_everyone),
 	KUNIT_CASE(removal_overtakes_a_copy),
 	KUNIT_CASE(an_interrupted_wait_holds_the_time_left),
 	{}

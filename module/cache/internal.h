@@ -80,6 +80,12 @@ struct kshelf_cache {
 	siphash_key_t list_key;
 };
 
+/* Whoever holds the table's or the window's mutex may be allocating with GFP_KERNEL. */
+static inline bool ksc_may_take_mutex(gfp_t gfp)
+{
+	return (gfp & GFP_KERNEL) == GFP_KERNEL;
+}
+
 static inline u64 ksc_cost(const struct ksc_entry *entry)
 {
 	return entry->blob.size + KSHELF_CACHE_OVERHEAD;

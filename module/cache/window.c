@@ -217,7 +217,7 @@ void ksc_window_give_way(struct kshelf_cache *cache, u64 now, gfp_t gfp)
 	__must_hold(&cache->object.lock.spin)
 {
 	cache->window.retry_at = kshelf_deadline(CHECK_PERIOD, &cache->now);
-	if (gfpflags_allow_blocking(gfp)) {
+	if (ksc_may_take_mutex(gfp)) {
 		ksc_unlock(cache);
 		ksc_window_drop(cache);
 		ksc_lock(cache, now);
@@ -235,7 +235,8 @@ static bool create_log(struct kshelf_cache *cache, u32 size, u32 record_size)
 	log.shared = kshelf_meter_zalloc(&cache->object.heap.meter, size, GFP_KERNEL, &limit);
 	if (!log.shared)
 		return false;
-	log.shared->epoch = ++cache->window.last_epoch;
+	cache->window.last_epoch = cache->window.last_epoch + 1 ?: 1;
+	log.shared->epoch = cache->window.last_epoch;
 	log.shared->set_count = size / (RECORDS_PER_SET * record_size + sizeof(*log.shared->sets));
 	log.head = first_offset(&log);
 	replace_log(cache, log);
@@ -317,6 +318,9 @@ void ksc_window_fit(struct kshelf_cache *cache, u64 now)
 		refused = size && !create_log(cache, size, record_size);
 		ksc_lock(cache, now);
 	}
+	/* The limit may have been lowered meanwhile. */
+	if (ksc_window_in_excess(cache))
+		ksc_window_give_way(cache, now, GFP_KERNEL);
 	if (refused)
 		window->retry_at = kshelf_deadline(CHECK_PERIOD, &cache->now);
 	if (window->log.size || (window->wanted && !cache->object.removed))

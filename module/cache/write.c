@@ -126,7 +126,7 @@ static noinline int draft_slowly(struct kshelf_cache *cache, struct ksc_call *ca
 		cache->now = call->now;
 		if (cache->window.log.size && (!call->entry || ksc_window_in_excess(cache))) {
 			ksc_window_give_way(cache, call->now, call->gfp);
-			if (gfpflags_allow_blocking(call->gfp))
+			if (ksc_may_take_mutex(call->gfp))
 				limit = 0;
 		}
 		if (call->entry)
@@ -193,20 +193,33 @@ static int store(struct kshelf_cache *cache, struct ksc_call *call, struct ksc_e
 	return 0;
 }
 
+/* Drops the lock. A cache that may evict makes do with the table that its budget allows. */
+static int grow_table(struct kshelf_cache *cache, struct ksc_call *call)
+	__must_hold(&cache->object.lock.spin)
+{
+	u32 limit = 0;
+	int ret;
+
+	if (!ksc_may_take_mutex(call->gfp))
+		return -EBUSY;
+	ksc_unlock(cache);
+	ret = ksc_table_fit(cache, &limit);
+	ksc_lock(cache, call->now);
+	if (!ret || kshelf_may_change(&cache->object) ||
+	    (limit != KSHELF_LIMIT_MEMORY && ksc_free_one(cache, NULL)))
+		return 0;
+	call->reply->outcome.limit = limit;
+	return ret;
+}
+
 /* After -EAGAIN. Returns that again if the write is to start over. */
 static noinline int catch_up(struct kshelf_cache *cache, struct ksc_call *call)
 	__must_hold(&cache->object.lock.spin)
 {
-	int ret = 0;
-
 	if (!gfpflags_allow_blocking(call->gfp))
 		return -EBUSY;
-	if (ksc_table_overloaded(cache)) {
-		ksc_unlock(cache);
-		ret = ksc_table_fit(cache, &call->reply->outcome.limit);
-		ksc_lock(cache, call->now);
-	}
-	return ret ?: next_section(cache, call) ?: -EAGAIN;
+	return (ksc_table_overloaded(cache) ? grow_table(cache, call) : 0) ?:
+	       next_section(cache, call) ?: -EAGAIN;
 }
 
 static int try_set(struct kshelf_cache *cache, struct ksc_call *call)

@@ -18,12 +18,21 @@ int kshelf_struct_out(void __user *to, size_t user_size, const void *from, size_
 	return user_size > size && clear_user(to + size, user_size - size) ? -EFAULT : 0;
 }
 
-/* Returns 0, -EFAULT, or for a dying caller -ERESTARTSYS. */
+/*
+ * Returns 0, -EFAULT, or for a dying caller -ERESTARTSYS. It reads every byte, since
+ * fault_in_readable() misses a wrong memory tag within a page, and the caller would spin.
+ */
 int kshelf_fault_in(u64 address, u32 len)
 {
+	const u8 __user *from = kshelf_user_ptr(address);
+	u8 chunk[256];
+	u32 done;
+
+	for (done = 0; done < len; done += sizeof(chunk)) {
+		if (copy_from_user(chunk, from + done, min_t(u32, len - done, sizeof(chunk))))
+			return -EFAULT;
+	}
 	cond_resched();
-	if (fault_in_readable(kshelf_user_ptr(address), len))
-		return -EFAULT;
 	return fatal_signal_pending(current) ? -ERESTARTSYS : 0;
 }
 

@@ -12,14 +12,16 @@ static struct kshelf_queue *queue_of(const struct kshelf_ucmd *ucmd)
 	return ksq_of(ucmd->handle->object);
 }
 
-/* kshelf_value_dup(), for which the queue gives up what it can do without. */
+/* kshelf_value_dup(), for which a queue on the same budget gives up what it can do without. */
 void *kshelf_queue_dup(struct kshelf_handle *handle, u64 address, u32 len, u32 *limit)
 {
+	struct kshelf_object *object = handle->object;
 	void *bytes;
 
 	do {
 		bytes = kshelf_value_dup(handle->account, address, len, limit);
-	} while (*limit && ksq_shrink(ksq_of(handle->object), KSHELF_CLOCK));
+	} while (bytes == ERR_PTR(-ENOBUFS) && handle->account == object->heap.meter.user &&
+		 ksq_shrink(ksq_of(object), KSHELF_CLOCK));
 	return bytes;
 }
 

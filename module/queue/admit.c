@@ -37,7 +37,7 @@ static bool may_displace(const struct kshelf_queue *queue, u32 limit, u32 victim
 
 	if (limit == KSHELF_LIMIT_CAPACITY)
 		return config->when_full != KSHELF_REJECT && !victims;
-	return config->when_full == KSHELF_MAKE_ROOM && queue->bytes <= config->max_bytes;
+	return config->when_full == KSHELF_MAKE_ROOM && queue->entry_bytes <= config->max_bytes;
 }
 
 /* So that ksq_next_victim() finds the one after it. */

@@ -70,6 +70,7 @@ struct kshelf_queue {
 	u64 last_id;
 	u64 last_token;
 	u64 entries;
+	u64 entry_bytes;
 	u64 bytes;			/* with reasons, and tenants past KSHELF_TENANTS_KEPT */
 	u64 in_state[KSQ_TAKEN + 1];	/* for the states of records, how many have ended so */
 

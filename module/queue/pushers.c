@@ -7,6 +7,8 @@
  * entry. It then chooses the next. So they enter in order, and a change costs the
  * same however many wait: it looks at the first few of a line, and wakes one.
  */
+#include <linux/sched/signal.h>
+
 #include "internal.h"
 
 #define ROOM_LINE	0
@@ -79,15 +81,17 @@ static void end_turn(struct kshelf_queue *queue, struct ksq_pusher *pusher)
 	ksq_room_changed(queue);
 }
 
-/* Drops the lock and sleeps. Returns 0 to try again, -ETIMEDOUT or -ERESTARTSYS. */
+/*
+ * Drops the lock and sleeps. Returns 0 to try again, -ETIMEDOUT or -ERESTARTSYS. The
+ * tenant stays known meanwhile, so that try_pusher() sees the bytes that the push saw.
+ */
 int ksq_pusher_sleep(struct kshelf_queue *queue, const struct ksq_call *call,
 		     struct ksq_pusher *pusher, int refusal, u64 deadline)
 {
-	struct ksq_tenant *tenant = ksq_tenant_find(queue, pusher->push.tenant);
 	int ret;
 
-	if (tenant)
-		ksq_tenant_put(queue, tenant);
+	if (pusher->ticket && signal_pending(current))
+		return -ERESTARTSYS;
 	end_turn(queue, pusher);
 	join_line(queue, pusher, refusal == -EDQUOT ? quota_line(pusher->push.tenant) : ROOM_LINE);
 	kshelf_waiter_add(&pusher->waiter, &queue->sleeping_pushers);
@@ -102,6 +106,10 @@ int ksq_pusher_sleep(struct kshelf_queue *queue, const struct ksq_call *call,
 
 void ksq_pusher_leave(struct kshelf_queue *queue, struct ksq_pusher *pusher)
 {
+	struct ksq_tenant *tenant = ksq_tenant_find(queue, pusher->push.tenant);
+
+	if (tenant)
+		ksq_tenant_put(queue, tenant);
 	end_turn(queue, pusher);
 	ksq_tree_erase(&queue->pushers, &pusher->node);
 	queue->pusher_count--;
@@ -110,18 +118,14 @@ void ksq_pusher_leave(struct kshelf_queue *queue, struct ksq_pusher *pusher)
 	ksq_retry_quota_line(queue, pusher->push.tenant);
 }
 
-/* Returns what ksq_decide() would, and adds what that took to *@tried. */
 static int try_pusher(struct kshelf_queue *queue, const struct ksq_pusher *pusher,
-		      struct ksq_plan *plan, unsigned int *tried)
+		      struct ksq_plan *plan)
 {
 	struct kshelf_queue_reply reply = {};
-	int ret;
 
 	*plan = (struct ksq_plan){};
-	ret = ksq_decide(queue, &pusher->push, ksq_tenant_peek(queue, pusher->push.tenant), plan,
-			 &reply);
-	*tried += 1 + plan->victims / LOOK_AHEAD + pusher->push.key_len / SZ_32K;
-	return ret;
+	return ksq_decide(queue, &pusher->push, ksq_tenant_peek(queue, pusher->push.tenant), plan,
+			  &reply);
 }
 
 /* Asks less than ksq_decide(), since it runs in the middle of a change. */
@@ -207,11 +211,13 @@ bool ksq_serve_pushers(struct kshelf_queue *queue)
 			return false;
 		ksq_spend(queue, 1);
 		next = pusher_of(rb_next(&pusher->node));
-		ret = try_pusher(queue, pusher, &plan, &tried);
+		ret = try_pusher(queue, pusher, &plan);
 		if (ret == -EDQUOT) {
 			join_line(queue, pusher, quota_line(pusher->push.tenant));
-			tried--;
-		} else if (ret != -ENOSPC) {
+		} else if (ret == -ENOSPC) {
+			/* Counting many victims in vain is as much work as trying more pushers. */
+			tried += 1 + plan.victims / KSHELF_MAX_WORK;
+		} else {
 			choose(queue, pusher, !ret && takes_free_room(&plan) &&
 					      !ksq_born_expired(pusher->push.op));
 			return true;

@@ -59,6 +59,7 @@ static void uncharge_quota(struct kshelf_queue *queue, struct ksq_tenant *tenant
 void ksq_admit(struct kshelf_queue *queue, struct ksq_entry *entry, struct ksq_tenant *tenant)
 {
 	charge_quota(tenant, entry);
+	queue->entry_bytes += ksq_cost(entry);
 	queue->bytes += ksq_cost(entry);
 	queue->entries++;
 	ksq_index_add(&queue->by_id, entry);
@@ -132,6 +133,7 @@ void ksq_dismiss(struct kshelf_queue *queue, struct ksq_entry *entry)
 		ksq_key_remove(queue, entry);
 	ksq_tree_erase(&queue->by_id, &entry->id_node);
 	queue->entries--;
+	queue->entry_bytes -= ksq_cost(entry);
 	queue->bytes -= ksq_cost(entry) + ksq_note_cost(entry->history.note);
 	uncharge_quota(queue, tenant, entry);
 	ksq_tenant_put(queue, tenant);

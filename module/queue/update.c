@@ -135,6 +135,8 @@ static void set_reason(struct kshelf_queue *queue, const struct kshelf_queue_op 
 {
 	u64 max_bytes = queue->object.config.max_bytes, excess;
 
+	if (entry->history.note)
+		ksq_room_changed(queue);
 	queue->bytes -= ksq_note_cost(entry->history.note);
 	excess = queue->bytes - min(queue->bytes, max_bytes);
 	attach_note(queue, op, entry, reason, REASON_SLACK - min_t(u64, excess, REASON_SLACK), reply);

@@ -112,7 +112,7 @@ static struct ksq_entry *look_up(struct kshelf_queue *queue, const struct ksq_cl
 	entry = ksq_index_find(&queue->by_id, id) ?: ksq_index_find(&queue->records_by_id, id);
 	if (!entry)
 		return ERR_PTR(-ENOENT);
-	if (!client->reads && !client->any_tenant && entry->tenant != client->tenant)
+	if (!client->reads && entry->tenant != client->tenant)
 		return ERR_PTR(-EACCES);
 	return awaits && ksq_public_state(entry) < KSHELF_DEAD ? ERR_PTR(-EAGAIN) : entry;
 }

@@ -34,7 +34,7 @@ static int64_t read_clock(clockid_t clock)
 	struct timespec time;
 
 	clock_gettime(clock, &time);
-	return time.tv_sec * 1000 * MILLISECOND + time.tv_nsec;
+	return time.tv_sec * (1000 * MILLISECOND) + time.tv_nsec;
 }
 
 /* The kernel's clock is read last, so that its lead is never too small. */
@@ -78,10 +78,10 @@ static bool copy_record(const struct kshelf_window_record *record, const void *k
 			struct found *found)
 {
 	found->len = __atomic_load_n(&record->len, __ATOMIC_RELAXED);
-	found->deadline = record->deadline;
 	if (record->key_len != key_len || found->len > KSHELF_WINDOW_MAX_BYTES ||
 	    memcmp(record->bytes, key, key_len) != 0)
 		return false;
+	found->deadline = record->deadline;
 	memcpy(found->value, record->bytes + key_len, found->len);
 	return true;
 }
@@ -95,6 +95,9 @@ static bool find(const struct kshelf_window *shared, const void *key, size_t key
 		&shared->sets[kshelf_window_set_index(hash, load(&shared->set_count))];
 	uint32_t sequence = load(&set->sequence);
 
+	/* A window could come and go during the read, and leave the same zeroes behind. */
+	if (!epoch)
+		return false;
 #pragma GCC unroll 7
 	for (int way = 0; way < KSHELF_WINDOW_WAYS; way++) {
 		uint32_t slot = load(&set->slots[way]);

@@ -275,7 +275,7 @@ static void subordinate_uids_share_their_makers_budget(void **state)
 	expect_only_the_caller_stopped();
 
 	become(ROOT);
-	set_budget("user_bytes", 2 * BUDGET);
+	expect(kshelf_remove(object_of(open_queue("200001/jobs", KSHELF_ADMIN)), 0), 0);
 	in_namespace(inside, BOB, 2)
 		expect(hoard_objects(KSHELF_LIMIT_USER_OBJECTS), 1);
 	join(inside);
@@ -387,6 +387,30 @@ static void a_queue_is_not_refused_for_its_own_idle_memory(void **state)
 	}
 }
 
+static void a_strangers_budget_costs_a_queue_no_record(void **state)
+{
+	const struct kshelf_config shared = { .fields = KSHELF_SET_MODE, .mode = 0622 };
+	const struct kshelf_queue_op unique = {
+		.code = KSHELF_QUEUE_PUSH,
+		.flags = KSHELF_PUSH_UNIQUE,
+		.value = KSHELF_PTR(zeroes),
+		.len = 64 * PAGE,
+	};
+	struct kshelf_queue_reply reply;
+	struct kshelf_queue *queue;
+
+	set_budget("user_bytes", BUDGET);
+	become(ALICE);
+	expect(kshelf_queue_create("inbox", &shared, &queue), 0);
+	expect(kshelf_queue_cancel(queue, push(queue, 0, "a")), 0);
+	become(BOB);
+	hoard_entries(unbounded_queue(), 3000, KSHELF_LIMIT_USER_BYTES);
+	expect(kshelf_queue_op_ex(open_queue("alice/inbox", KSHELF_WRITE), &unique, &reply, NULL),
+	       -ENOBUFS);
+	expect(queue_stats(queue).records, 1);
+	kshelf_queue_close(queue);
+}
+
 static void roots_memory_is_in_nobodys_budget(void **state)
 {
 	set_budget("total_bytes", BUDGET);
@@ -419,6 +443,7 @@ int main(void)
 		TEST(a_cache_evicts_at_the_total_budget),
 		TEST(a_cache_that_may_not_evict_is_refused),
 		TEST(a_queue_is_not_refused_for_its_own_idle_memory),
+		TEST(a_strangers_budget_costs_a_queue_no_record),
 		TEST(roots_memory_is_in_nobodys_budget),
 	};
 

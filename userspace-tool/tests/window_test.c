@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Gets that the library serves from its mapping of a cache differ from others only in speed. */
 #include <fcntl.h>
+#include <linux/kshelf_window.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -47,6 +48,24 @@ static void a_hot_key_is_read_with_no_system_call(void **state)
 		expect_true(dup2(saved, kshelf_cache_fd(reader)) >= 0);
 		warm(reader, "k", SECRET);
 	}
+}
+
+/* This is what a reader sees of a window that comes and goes while it reads. */
+static void nothing_is_believed_without_an_epoch(void **state)
+{
+	struct kshelf_cache *reader = warm_reader(new_cache("memo"));
+	struct kshelf_window *copy = new_pages(MIB);
+	size_t size;
+	void *window = find_mapping("r--s", &size);
+	char *value;
+
+	memcpy(copy, window, MIB);
+	value = memmem(copy, MIB, SECRET, strlen(SECRET));
+	expect_true(value);
+	value[0] = '0';
+	copy->epoch = 0;
+	expect_true(mremap(copy, MIB, MIB, MREMAP_MAYMOVE | MREMAP_FIXED, window) == window);
+	expect_text(get(reader, "k"), SECRET);
 }
 
 static void expect_withdrawn(struct kshelf_cache *reader, const char *now)
@@ -646,6 +665,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_hot_key_is_read_with_no_system_call),
+		TEST(nothing_is_believed_without_an_epoch),
 		TEST(every_write_withdraws_the_value),
 		TEST(a_flush_an_eviction_and_removal_withdraw_it),
 		TEST(a_value_that_has_moved_is_withdrawn_too),

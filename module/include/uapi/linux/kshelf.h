@@ -882,7 +882,8 @@ struct kshelf_set_quota {
  * @id: as for KSHELF_QUEUE_AWAIT, with the same rights
  *
  * Returns a close-on-exec file descriptor, which polls readable from the moment
- * at which that await would have returned.
+ * at which that await would have returned. Like a handle, it keeps a queue with
+ * no name alive.
  */
 struct kshelf_watch {
 	__u32 size;

@@ -40,7 +40,7 @@ struct kshelf_window_set {
 };
 
 struct kshelf_window {
-	__u32 epoch;		/* differs from that of each earlier window of the cache */
+	__u32 epoch;		/* differs from those of earlier windows; 0 is no window */
 	__u32 set_count;
 	__u32 pad[14];
 	struct kshelf_window_set sets[];	/* and then the records */
