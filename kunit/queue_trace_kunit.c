@@ -251,7 +251,7 @@ static void end_a_wait(struct trace *trace)
 	qmodel_stop_waiting(&trace->model, &slot->model, -ERESTARTSYS);
 }
 
-/* An await that has been woken races with a pusher, so watches stand in for those that wait. */
+/* Watches, which need no thread, stand in for awaits that wait. */
 static bool may_wait(struct trace *trace, const struct kshelf_queue_op *op)
 {
 	if (op->code == KSHELF_QUEUE_PUSH &&
@@ -394,12 +394,13 @@ static void use_id(struct trace *trace)
 static void start_watch(struct trace *trace, unsigned int i)
 {
 	struct qrig *rig = trace->rig;
+	u64 id = any_id(trace);
 
-	trace->watches[i] = (struct ksq_watch){ .id = any_id(trace), .pollers = &trace->pollers };
-	KUNIT_ASSERT_EQ(rig->base.test,
+	trace->watches[i] = (struct ksq_watch){ .id = id, .pollers = &trace->pollers };
+	rig_trace_agree(&trace->base, "a new watch",
 			ksq_watch_start(rig->queue, rig->clients, &trace->watches[i], rig->base.now),
-			0);
-	trace->model.watches[i].id = trace->watches[i].id;
+			id && !qmodel_find(&trace->model, id) ? -ENOENT : 0);
+	trace->model.watches[i].id = id;
 	trace->model.watches[i].over = false;
 }
 

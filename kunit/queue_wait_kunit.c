@@ -233,7 +233,7 @@ static void a_pusher_whose_tenant_does_not_fit_sleeps(struct kunit *test)
 
 static void one_ack_wakes_a_crowd_that_awaits_it(struct kunit *test)
 {
-	struct qrig *q = qrig_new(test, NULL);
+	struct qrig *q = qrig_new(test, RIG_CONFIG(KSHELF_SET_KEEP, .keep_ns = 0));
 	struct kshelf_queue_reply job;
 	struct qrig_request **crowd;
 

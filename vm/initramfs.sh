@@ -54,7 +54,11 @@ add_libraries() {
 		{ LD_LIBRARY_PATH=$root/usr/lib xargs -0 ldd 2>/dev/null || true; } |
 		sed -n 's|^\t\(.* => \)\?\(/.*\) (0x.*|\2|p' | sort -u |
 		while read -r library; do
-			[[ $library == "$root"/* ]] || add "$library" "$library"
+			[[ $library != "$root"/* ]] || continue
+			add "$library" "$library"
+			# The guest has no ld.so.cache to lead to other directories.
+			[[ $library == /lib* || $library == /usr/lib* ]] ||
+				add "$library" "/usr/lib/${library##*/}"
 		done
 }
 

@@ -17,7 +17,8 @@ const volatile struct limit limit SEC(LIMIT_SECTION);
 
 struct address {
 	char text[sizeof("255.255.255.255.")];
-	__u32 len;
+	/* The verifier keeps track of a number on the stack only if it fills a slot. */
+	__u64 len;
 };
 
 static __always_inline struct iphdr *ip_header(struct xdp_md *packet)
@@ -33,19 +34,19 @@ static __always_inline struct iphdr *ip_header(struct xdp_md *packet)
 /* This runs for every packet, which is too often for bpf_snprintf(). */
 static __always_inline void spell(struct address *address, __u32 number)
 {
-	char *end = address->text;
+	__u32 len = 0;
 
 	for (int shift = 24; shift >= 0; shift -= 8) {
 		__u8 byte = number >> shift;
 
 		if (byte >= 100)
-			*end++ = '0' + byte / 100;
+			address->text[len++] = '0' + byte / 100;
 		if (byte >= 10)
-			*end++ = '0' + byte / 10 % 10;
-		*end++ = '0' + byte % 10;
-		*end++ = '.';
+			address->text[len++] = '0' + byte / 10 % 10;
+		address->text[len++] = '0' + byte % 10;
+		address->text[len++] = '.';
 	}
-	address->len = end - address->text - 1;
+	address->len = len - 1;
 }
 
 /* Only the key matters, so a ban that someone sets by hand can give any reason. */

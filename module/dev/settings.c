@@ -87,6 +87,8 @@ static long set_frozen(struct kshelf_ucmd *ucmd, bool frozen)
 {
 	if (ucmd->action.flags)
 		return -EINVAL;
+	if (READ_ONCE(ucmd->handle->object->removed))
+		return -EIDRM;
 	return kshelf_object_freeze(ucmd->handle->object, ucmd->handle, frozen, KSHELF_CLOCK);
 }
 

@@ -307,6 +307,8 @@ int ksq_sleep(struct kshelf_queue *queue, const struct ksq_call *call, struct ks
 	      u64 deadline);
 bool ksq_serve(struct kshelf_queue *queue);
 void ksq_watches_due(struct kshelf_queue *queue, u64 id);
+void ksq_report_end(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state,
+		    struct ksq_note *note);
 bool ksq_serve_watches(struct kshelf_queue *queue);
 
 /* lock.c */

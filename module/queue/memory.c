@@ -86,13 +86,13 @@ void ksq_put(struct kshelf_queue *queue, void *blob, int ref)
 		kshelf_blob_put(&queue->object.heap, blob, ref);
 }
 
-/* Takes the first pin of @note, which may be NULL. The caller counts the bytes. */
+/* Takes a pin of @note, which may be NULL. The caller counts the bytes. */
 void ksq_set_note(struct kshelf_queue *queue, struct ksq_entry *entry, struct ksq_note *note)
 {
 	ksq_put(queue, entry->history.note, KSHELF_OWNED);
 	entry->history.note = note;
 	if (note) {
-		kshelf_blob_own(&note->blob);
+		ksq_put(queue, note, KSHELF_PIN - KSHELF_OWNED);
 		note->entry = entry;
 	}
 }

@@ -119,12 +119,19 @@ struct ksq_consumer {
 	u32 room;
 };
 
+/* What a status or an await tells. Its reply's id is 0 if there is nothing to tell. */
+struct ksq_report {
+	struct kshelf_queue_reply reply;
+	struct ksq_note *note;		/* pinned, or NULL */
+};
+
 /* Waits for an entry to end or die, or with an id of 0 for the queue to be idle. */
 struct ksq_watch {
 	struct kshelf_waiter waiter;
 	struct rb_node node;
 	u64 id;
 	wait_queue_head_t *pollers;	/* to wake in place of a task */
+	struct ksq_report report;	/* of the end, whose record may be gone before it is read */
 };
 
 /* What a run of ops returns, having done nothing, if its first op has to wait. */

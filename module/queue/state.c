@@ -72,7 +72,7 @@ static noinline void enter_dead(struct kshelf_queue *queue, struct ksq_entry *en
 	list_add_tail(&entry->link, &queue->dead);
 	tenant->dead++;
 	uncharge_quota(queue, tenant, entry);
-	ksq_watches_due(queue, entry->id);
+	ksq_report_end(queue, entry, KSHELF_DEAD, entry->history.note);
 }
 
 /* @due ends a delay, and is otherwise KSHELF_FOREVER. Not for KSHELF_RESERVED: see commit(). */
@@ -146,7 +146,7 @@ noinline void ksq_end(struct kshelf_queue *queue, struct ksq_entry *entry, unsig
 		trace_kshelf_expire(&queue->object, entry->id, ksq_value(entry).len);
 	queue->in_state[state]++;
 	ksq_dismiss(queue, entry);
-	ksq_watches_due(queue, entry->id);
+	ksq_report_end(queue, entry, state, entry->history.note);
 	ksq_record_add(queue, entry, state, kshelf_now(&queue->now));
 }
 

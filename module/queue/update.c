@@ -31,6 +31,11 @@ static bool has_note(const struct kshelf_queue_op *op)
 	return op->flags & KSHELF_WITH_NOTE && op->len;
 }
 
+static bool note_lost(const struct kshelf_queue_op *op, const struct ksq_note *note)
+{
+	return (has_note(op) && !note) || op->flags & KSHELF_ACK_RESULT_LOST;
+}
+
 /* Neither an ack nor a release fails for want of memory. A note without its @text is lost. */
 static struct ksq_note *make_note(struct kshelf_queue *queue, const struct ksq_call *call,
 				  const struct kshelf_queue_op *op, const void *text, u64 room)
@@ -53,7 +58,7 @@ static void attach_note(struct kshelf_queue *queue, const struct kshelf_queue_op
 	}
 	ksq_set_note(queue, entry, note);
 	entry->flags &= ~KSHELF_REPLY_NOTE_LOST;
-	if ((has_note(op) && !note) || op->flags & KSHELF_ACK_RESULT_LOST) {
+	if (note_lost(op, note)) {
 		entry->flags |= KSHELF_REPLY_NOTE_LOST;
 		reply->flags |= KSHELF_REPLY_NOTE_LOST;
 	}
@@ -90,7 +95,8 @@ static void end_done(struct kshelf_queue *queue, const struct kshelf_queue_op *o
 
 	ksq_leave(queue, entry);
 	ksq_dismiss(queue, entry);
-	ksq_watches_due(queue, entry->id);
+	entry->flags = note_lost(op, result) ? KSHELF_REPLY_NOTE_LOST : 0;
+	ksq_report_end(queue, entry, KSHELF_DONE, result);
 	queue->in_state[KSHELF_DONE]++;
 	reply->flags |= KSHELF_REPLY_ACKED;
 
@@ -108,14 +114,13 @@ int ksq_ack(struct kshelf_queue *queue, const struct ksq_call *call,
 	    const struct kshelf_queue_op *op, const void *result, struct kshelf_queue_reply *reply)
 {
 	struct ksq_entry *entry, *record = NULL;
-	struct ksq_note *note = NULL;
+	struct ksq_note *note;
 	u32 limit;
 
 	ksq_lock(queue, call->now);
-	if (leaves_record(queue, op)) {
-		note = make_note(queue, call, op, result, queue->object.config.max_bytes);
+	note = make_note(queue, call, op, result, queue->object.config.max_bytes);
+	if (leaves_record(queue, op))
 		record = ksq_entry_alloc(queue, call, 0, 0, &limit);
-	}
 	entry = find_delivered(queue, call, op);
 	if (IS_ERR(entry)) {
 		ksq_put(queue, note, KSHELF_PIN);

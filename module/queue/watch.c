@@ -3,7 +3,8 @@
  * Asking what has become of an entry, and waiting for that.
  *
  * Watches of one id form a ring, of which one is in the tree. An entry's end thus
- * costs the same however many watch it, and they are woken as the work allows.
+ * costs the same however many watch it. They are woken as the work allows, and each
+ * hands the report of the end on to the next.
  */
 #include "internal.h"
 
@@ -38,10 +39,29 @@ static void add_watch(struct kshelf_queue *queue, struct ksq_watch *watch)
 	queue->waiters++;
 }
 
+static void hand_on(struct kshelf_queue *queue, struct ksq_watch *watch)
+{
+	struct ksq_watch *next = list_next_entry(watch, waiter.link);
+
+	if (!watch->report.reply.id || list_is_last(&watch->waiter.link, &queue->due_watches) ||
+	    next->id != watch->id || next->report.reply.id)
+		return;
+	next->report = watch->report;
+	if (next->report.note)
+		kshelf_blob_pin(&next->report.note->blob);
+}
+
+static void drop_report(struct kshelf_queue *queue, struct ksq_watch *watch)
+{
+	ksq_put(queue, watch->report.note, KSHELF_PIN);
+	watch->report = (struct ksq_report){};
+}
+
 static void remove_watch(struct kshelf_queue *queue, struct ksq_watch *watch)
 {
 	if (watch->waiter.woken)
 		return;
+	hand_on(queue, watch);
 	if (list_empty(&watch->waiter.link))
 		rb_erase(&watch->node, &queue->watches);
 	else if (!RB_EMPTY_NODE(&watch->node))
@@ -70,13 +90,50 @@ void ksq_watches_due(struct kshelf_queue *queue, u64 id)
 		ring_due(queue, node);
 }
 
+static struct ksq_report report_of(const struct ksq_entry *entry, unsigned int state,
+				   struct ksq_note *note)
+{
+	struct ksq_history history = ksq_history(entry);
+
+	if (note)
+		kshelf_blob_pin(&note->blob);
+	return (struct ksq_report){
+		.reply = {
+			.outcome.len = note ? note->blob.size : 0,
+			.id = entry->id,
+			.priority = entry->priority,
+			.tenant = entry->tenant,
+			.attempts = history.attempts,
+			.flags = entry->flags & KSHELF_REPLY_NOTE_LOST,
+			.state = state,
+			.failure = entry->failure,
+			.status = history.status,
+		},
+		.note = note,
+	};
+}
+
+void ksq_report_end(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state,
+		    struct ksq_note *note)
+{
+	struct rb_node *node = rb_find(&entry->id, &queue->watches, watch_compare_id);
+
+	if (likely(!node))
+		return;
+	if (!queue->object.removed)
+		watch_of(node)->report = report_of(entry, state, note);
+	ring_due(queue, node);
+}
+
 static void wake_watch(struct kshelf_queue *queue, struct ksq_watch *watch)
 {
+	hand_on(queue, watch);
 	queue->waiters--;
 	if (!watch->pollers) {
 		kshelf_waiter_wake(&watch->waiter);
 		return;
 	}
+	drop_report(queue, watch);
 	list_del(&watch->waiter.link);
 	WRITE_ONCE(watch->waiter.woken, true);
 	wake_up_poll(watch->pollers, KSQ_READABLE);
@@ -117,67 +174,50 @@ static struct ksq_entry *look_up(struct kshelf_queue *queue, const struct ksq_cl
 	return awaits && ksq_public_state(entry) < KSHELF_DEAD ? ERR_PTR(-EAGAIN) : entry;
 }
 
-/* After look_up() has said to wait. Drops the lock and sleeps. */
-static struct ksq_entry *await(struct kshelf_queue *queue, struct ksq_call *call, u64 id)
+/* After look_up() has said to wait. Drops the lock and sleeps. Returns NULL if it has a report. */
+static struct ksq_entry *await(struct kshelf_queue *queue, struct ksq_call *call,
+			       struct ksq_watch *watch)
 {
 	u64 now = KSHELF_CLOCK, deadline = kshelf_deadline(call->wait_ns, &now);
-	struct ksq_watch watch = { .id = id };
 	struct ksq_entry *entry;
 
 	do {
 		int ret;
 
-		add_watch(queue, &watch);
-		ret = ksq_sleep(queue, call, &watch.waiter, deadline);
-		remove_watch(queue, &watch);
-		/* The queue has been idle, whatever has been pushed since. */
-		if (watch.waiter.woken && !id && !queue->object.removed)
+		add_watch(queue, watch);
+		ret = ksq_sleep(queue, call, &watch->waiter, deadline);
+		remove_watch(queue, watch);
+		/* With no id, the queue has been idle, whatever has been pushed since. */
+		if (watch->report.reply.id ||
+		    (watch->waiter.woken && !watch->id && !queue->object.removed))
 			return NULL;
-		entry = ret ? ERR_PTR(ret) : look_up(queue, call->client, id, true, call->now);
+		entry = ret ? ERR_PTR(ret) : look_up(queue, call->client, watch->id, true, call->now);
 	} while (entry == ERR_PTR(-EAGAIN));
 	call->wait_ns = kshelf_wait_left(deadline);
 	return entry;
-}
-
-static int report(struct ksq_entry *entry, const struct kshelf_queue_op *op, u32 room,
-		  struct kshelf_queue_reply *reply, struct ksq_note **note)
-{
-	struct ksq_history history = ksq_history(entry);
-
-	reply->id = entry->id;
-	reply->priority = entry->priority;
-	reply->tenant = entry->tenant;
-	reply->attempts = history.attempts;
-	reply->flags = entry->flags & KSHELF_REPLY_NOTE_LOST;
-	reply->state = ksq_public_state(entry);
-	reply->failure = entry->failure;
-	reply->status = history.status;
-	if (!history.note)
-		return 0;
-
-	reply->outcome.len = history.note->blob.size;
-	if (op->flags & KSHELF_NO_NOTE)
-		return 0;
-	if (reply->outcome.len > room)
-		return -EMSGSIZE;
-	*note = history.note;
-	kshelf_blob_pin(&history.note->blob);
-	return 0;
 }
 
 /* A status or an await. Returns its error or -ERESTARTSYS, and any note that it wants, pinned. */
 int ksq_status(struct kshelf_queue *queue, struct ksq_call *call, const struct kshelf_queue_op *op,
 	       struct kshelf_queue_reply *reply, struct ksq_note **note)
 {
+	bool wants_note = !(op->flags & KSHELF_NO_NOTE);
+	struct ksq_watch watch = { .id = op->id };
 	struct ksq_entry *entry;
 	int ret;
 
-	*note = NULL;
 	ksq_lock(queue, call->now);
 	entry = look_up(queue, call->client, op->id, op->code == KSHELF_QUEUE_AWAIT, call->now);
 	if (entry == ERR_PTR(-EAGAIN) && call->wait_ns)
-		entry = await(queue, call, op->id);
-	ret = IS_ERR_OR_NULL(entry) ? PTR_ERR(entry) : report(entry, op, call->room, reply, note);
+		entry = await(queue, call, &watch);
+	if (!IS_ERR_OR_NULL(entry))
+		watch.report = report_of(entry, ksq_public_state(entry), ksq_history(entry).note);
+
+	*reply = watch.report.reply;
+	ret = PTR_ERR_OR_ZERO(entry) ?: wants_note && reply->outcome.len > call->room ? -EMSGSIZE : 0;
+	if (ret || !wants_note)
+		drop_report(queue, &watch);
+	*note = watch.report.note;
 	ksq_unlock(queue);
 	return ret;
 }
@@ -195,12 +235,13 @@ int ksq_watch_start(struct kshelf_queue *queue, const struct ksq_client *client,
 	else
 		watch->waiter.woken = true;
 	ksq_unlock(queue);
-	return ret == -EAGAIN || ret == -ENOENT ? 0 : ret;
+	return ret == -EAGAIN ? 0 : ret;
 }
 
 void ksq_watch_stop(struct kshelf_queue *queue, struct ksq_watch *watch)
 {
 	ksq_lock(queue, KSHELF_CLOCK);
 	remove_watch(queue, watch);
+	drop_report(queue, watch);
 	kshelf_unlock(&queue->object.lock);
 }

@@ -33,6 +33,14 @@ static pid_t start_set(struct kshelf_cache *cache, int result)
 	return writer;
 }
 
+static bool about_claims(const struct operation *op)
+{
+	unsigned int code = op->command == KSHELF_IOC_CACHE_CALL ? op->arg.cache.op.code : 0;
+
+	return code == KSHELF_CACHE_CLAIM || code == KSHELF_CACHE_EXTEND ||
+	       code == KSHELF_CACHE_ABANDON;
+}
+
 static bool about_freezing(const struct operation *op)
 {
 	return op->command == KSHELF_IOC_FREEZE || op->command == KSHELF_IOC_THAW ||
@@ -85,7 +93,7 @@ static void every_change_waits_and_no_reading_does(void **state)
 		bool changes;
 		int result;
 
-		if (op->target == ON_DEVICE || about_freezing(op))
+		if (op->target == ON_DEVICE || about_freezing(op) || about_claims(op))
 			continue;
 		result = run_thawed(op, &changes);
 		run_frozen(op, SINGLE, result, changes);

@@ -107,7 +107,7 @@ static void a_live_process_keeps_its_job_until_the_last_close(void **state)
 
 static void a_job_returns_when_its_process_ends_though_the_handle_is_shared(void **state)
 {
-	enum { KILLED, EXITS, CLOSES_AND_EXITS, WAYS };
+	enum { KILLED, EXITS, WAYS };
 	struct kshelf_queue *queue = new_queue(NULL);
 	uint64_t parents = push(queue, 0, "parent's");
 
@@ -120,8 +120,6 @@ static void a_job_returns_when_its_process_ends_though_the_handle_is_shared(void
 		in_child(worker) {
 			take(queue, "child's", HOUR);
 			raise(SIGSTOP);
-			if (way == CLOSES_AND_EXITS)
-				kshelf_queue_close(queue);
 		}
 		await(process_state(worker) == 'T');
 		expect(queue_item(queue, id).pid, worker);

@@ -322,7 +322,8 @@ struct kshelf_action {
  * From a freeze until this handle thaws the object, removes it or is closed for
  * the last time, calls that would change the object wait, whatever their own
  * wait. Through this handle they are EBUSY, except for the removal. A second
- * freeze is EBUSY too. A queue's leases do not run out meanwhile.
+ * freeze is EBUSY too. A queue's leases do not run out meanwhile. A cache's
+ * claims, which no dump holds, come and go as usual.
  */
 #define KSHELF_IOC_FREEZE	_IO(KSHELF_IOCTL_TYPE, 0x16)
 #define KSHELF_IOC_THAW		_IO(KSHELF_IOCTL_TYPE, 0x17)
