@@ -153,10 +153,13 @@ ssize_t kshelf_queue_ack_reserve_sized(struct kshelf_queue *queue, void *buf, si
 				       uint64_t lease_ns, uint64_t wait_ns,
 				       struct kshelf_queue_reply *job, size_t reply_size)
 {
-	struct kshelf_queue_op op = on_delivery(KSHELF_QUEUE_ACK_RESERVE, job);
 	struct kshelf_io io = { .buf = buf, .size = size };
+	struct kshelf_queue_op op;
 	ssize_t ret;
 
+	if (reply_size < KSHELF_QUEUE_REPLY_MIN_SIZE)
+		return -EINVAL;
+	op = on_delivery(KSHELF_QUEUE_ACK_RESERVE, job);
 	op.lease_ns = lease_ns;
 	job->flags = 0;
 	ret = run_for_reply(queue, op, job, reply_size, &io);

@@ -144,10 +144,10 @@ static void what_an_entry_gained_by_waiting_survives(void **state)
 	struct kshelf_queue *queue = queue_with(NULL, .fields = KSHELF_SET_AGEING,
 						.ageing_ns = HOUR);
 
-	expect(load_one(queue, ITEM(.id = 1, .priority = 90, .age_ns = 100 * HOUR, .len = 1), "a"),
-	       1);
-	expect(load_one(queue, ITEM(.id = 2, .priority = 90, .age_ns = 80 * HOUR, .len = 1), "c"),
-	       1);
+	expect(load_one(queue, ITEM(.id = 1, .priority = 90, .sequence = 1, .age_ns = 100 * HOUR,
+				    .len = 1), "a"), 1);
+	expect(load_one(queue, ITEM(.id = 2, .priority = 90, .sequence = 20 * HOUR,
+				    .age_ns = 80 * HOUR, .len = 1), "c"), 1);
 	push(queue, 0, "b");
 	expect_within(queue_item(queue, 1).age_ns, 100 * HOUR, 101 * HOUR);
 	expect_within(queue_stats(queue).oldest_age_ns, 100 * HOUR, 101 * HOUR);

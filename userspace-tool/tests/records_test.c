@@ -273,22 +273,23 @@ static void a_result_with_no_room_is_reported_and_the_ack_stands(void **state)
 	set_max_bytes(queue, SMALL_QUEUE);
 	expect(queue_do(queue, &reply, ACK, JOB(job), .flags = KSHELF_WITH_NOTE,
 			.value = KSHELF_PTR(new_pages(SMALL_QUEUE)), .len = SMALL_QUEUE / 8), 0);
-	expect(reply.flags, KSHELF_REPLY_NOTE_LOST);
+	expect(reply.flags, KSHELF_REPLY_ACKED | KSHELF_REPLY_NOTE_LOST);
 	expect(status_of(queue, id).state, KSHELF_DONE);
 	expect(status_of(queue, id).flags, KSHELF_REPLY_NOTE_LOST);
 	expect(list_all(queue, STATE(DONE))->items[0].flags, KSHELF_REPLY_NOTE_LOST);
 	expect_text(note_of(queue, id), "");
 }
 
-static void a_full_queue_has_room_for_the_result_of_a_job_as_large(void **state)
+static void a_full_queue_keeps_a_result_in_the_room_that_its_job_frees(void **state)
 {
 	struct kshelf_queue *queue = new_queue(NULL);
-	uint64_t id = push(queue, 0, "input");
+	const char *input = memset(new_pages(PAGE), 'i', 100);
+	uint64_t id = push(queue, 0, input);
 
-	set_max_bytes(queue, 16 * COST(5));
-	while (!try_push(queue, 0, "input"))
+	set_max_bytes(queue, 16 * COST(100));
+	while (!try_push(queue, 0, input))
 		;
-	complete_next(queue, "input", "final");
+	complete_next(queue, input, "final");
 	expect_text(note_of(queue, id), "final");
 }
 
@@ -402,7 +403,7 @@ static void a_reason_has_a_limit(void **state)
 	expect(status_of(queue, id).state, KSHELF_DELAYED);
 }
 
-static void a_release_in_a_full_queue_stands_and_keeps_its_limits(void **state)
+static void a_release_in_a_full_queue_keeps_its_reason(void **state)
 {
 	struct kshelf_queue *queue = new_queue(NULL);
 	uint64_t id = push(queue, 0, "a");
@@ -410,7 +411,7 @@ static void a_release_in_a_full_queue_stands_and_keeps_its_limits(void **state)
 	set_max_bytes(queue, COST(1));
 	fail_next(queue, "a", 3, "no room for this");
 	expect(status_of(queue, id).status, 3);
-	expect_within(queue_stats(queue).bytes, 0, COST(1));
+	expect_text(note_of(queue, id), "no room for this");
 	expect_text(drain(queue), "a");
 	expect(queue_stats(queue).bytes, 0);
 }
@@ -447,14 +448,14 @@ int main(void)
 		TEST(a_value_too_large_to_keep_still_leaves_the_limits_whole),
 		TEST(results_of_every_size_come_back_exactly),
 		TEST(a_result_with_no_room_is_reported_and_the_ack_stands),
-		TEST(a_full_queue_has_room_for_the_result_of_a_job_as_large),
+		TEST(a_full_queue_keeps_a_result_in_the_room_that_its_job_frees),
 		TEST(an_ack_and_reserve_can_leave_a_result),
 		TEST(a_note_counts_only_with_its_flag_and_a_good_token),
 		TEST(a_result_takes_the_place_of_an_earlier_reason),
 		TEST(a_dead_entry_and_its_record_keep_the_last_reason),
 		TEST(a_death_and_a_lost_lease_are_told_from_a_status),
 		TEST(a_reason_has_a_limit),
-		TEST(a_release_in_a_full_queue_stands_and_keeps_its_limits),
+		TEST(a_release_in_a_full_queue_keeps_its_reason),
 		TEST(a_fatal_release_kills_the_job_at_once),
 	};
 

@@ -34,6 +34,7 @@ static void expect_denials(void)
 		if (!op->needs)
 			continue;
 		scene = open_scene(op, 0, 0);
+		use_rights(scene, 0);
 		before = take_snapshot(scene, true);
 		for (unsigned int rights = 0; rights <= ALL_RIGHTS; rights++) {
 			if (suffice(rights, op))

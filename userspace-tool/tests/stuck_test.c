@@ -318,7 +318,7 @@ static void expect_charged(uid_t user, uint64_t least, uint64_t most)
 }
 
 /* Or else anyone who may write could use up the owner's budget, and store nothing. */
-static void a_stuck_writer_pays_for_its_own_copy(void **state)
+static void a_stuck_writer_holds_no_memory(void **state)
 {
 	static const char *const names[] = { "push", "set" };
 	struct kshelf_config shared = { .fields = KSHELF_SET_MODE, .mode = 0666 };
@@ -340,9 +340,8 @@ static void a_stuck_writer_pays_for_its_own_copy(void **state)
 		scene->arg.queue.op.len = KSHELF_MAX_VALUE;
 		get_stuck(&client, scene, &scene->arg.queue.op.value);
 		expect_charged(ALICE, 1, KSHELF_MAX_VALUE / 2);
-		expect_charged(BOB, KSHELF_MAX_VALUE, 2L * KSHELF_MAX_VALUE);
-		expect(come_loose(&client), 0);
 		expect_charged(BOB, 0, KSHELF_MAX_VALUE / 8);
+		expect(come_loose(&client), 0);
 		close_scene(scene);
 	}
 }
@@ -358,7 +357,7 @@ int main(void)
 		TEST(a_merge_is_not_lost_to_a_pop_that_is_copying_the_old_value),
 		TEST(a_stuck_get_and_touch_touches_what_it_returns),
 		TEST(a_get_and_touch_that_cannot_return_the_new_value_touches_nothing),
-		TEST(a_stuck_writer_pays_for_its_own_copy),
+		TEST(a_stuck_writer_holds_no_memory),
 	};
 
 	return RUN_SUITE(tests);

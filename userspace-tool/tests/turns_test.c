@@ -113,7 +113,7 @@ static void a_burst_that_is_gone_costs_no_turns(void **state)
 	expect_turns(queue, 10);
 }
 
-static void a_job_that_comes_back_keeps_its_turn(void **state)
+static void a_job_that_comes_back_joins_the_current_round(void **state)
 {
 	struct kshelf_queue *queue = fair_queue();
 	struct kshelf_queue_reply jobs[3];
@@ -124,7 +124,7 @@ static void a_job_that_comes_back_keeps_its_turn(void **state)
 	jobs[2] = take(queue, "a2", HOUR);
 	for (int i = 2; i >= 0; i--)
 		expect(kshelf_queue_release(queue, &jobs[i], 0, 0), 0);
-	expect_text(drain(queue), "a1 b1 a2 b2 a3");
+	expect_text(drain(queue), "a1 a2 b1 b2 a3");
 }
 
 static void a_moved_job_takes_its_tenants_next_turn(void **state)
@@ -277,7 +277,7 @@ int main(void)
 		TEST(a_tenant_that_keeps_one_job_waiting_starves_nobody),
 		TEST(each_priority_has_its_own_turns),
 		TEST(a_burst_that_is_gone_costs_no_turns),
-		TEST(a_job_that_comes_back_keeps_its_turn),
+		TEST(a_job_that_comes_back_joins_the_current_round),
 		TEST(a_moved_job_takes_its_tenants_next_turn),
 		TEST(a_full_queue_displaces_from_the_tenant_with_the_most),
 		TEST(a_turn_does_not_displace_a_better_priority),

@@ -41,7 +41,7 @@ static unsigned int draw_push_flags(const struct handle *handle)
 		flags |= KSHELF_PUSH_TAKE_VICTIM;
 	if (one_in(handle->is.rights & KSHELF_ADMIN ? 4 : 50))
 		flags |= random() & (KSHELF_PUSH_TENANT | KSHELF_PUSH_HISTORY | KSHELF_PUSH_DEAD);
-	if (!(flags & KSHELF_PUSH_DEAD) && one_in(3))
+	if (!(flags & (KSHELF_PUSH_HISTORY | KSHELF_PUSH_DEAD)) && one_in(3))
 		flags |= one_in(3) ? KSHELF_PUSH_UNIQUE : KSHELF_PUSH_KEY;
 	return flags;
 }

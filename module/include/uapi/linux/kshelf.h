@@ -571,7 +571,7 @@ enum kshelf_queue_code {
  * The entry has the key @key, or with the second flag its value as its key. While
  * one with that key is ready or delayed in the tenant, a push adds none: that one
  * takes the new value, keeps the better priority, and restarts its delay if the
- * push has one. Delivery frees the key.
+ * push has one. Delivery frees the key, so an entry with history can have none.
  */
 #define KSHELF_PUSH_KEY		(1U << 8)
 #define KSHELF_PUSH_UNIQUE	(1U << 9)
