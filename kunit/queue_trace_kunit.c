@@ -6,7 +6,7 @@
 #define DELIVERIES	4
 #define ALL_LIMITS	(KSHELF_SET_CAPACITY | KSHELF_SET_MAX_BYTES | KSHELF_SET_WHEN_FULL | \
 			 KSHELF_SET_MAX_ATTEMPTS | KSHELF_SET_KEEP)
-/* The core looks no further than this along a line of pushers, and the model does. */
+/* The core looks further than this along a line of pushers only after a delay. */
 #define MOST_PUSHERS	8
 /* An eighth of this holds fewer records than the model has room for, with all its entries. */
 #define MOST_BYTES	SZ_32K

@@ -196,6 +196,32 @@ static void a_crowd_at_its_quota_blocks_no_other(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->waiting_pushers, CROWD);
 }
 
+static void those_who_fit_pass_a_crowd_that_does_not(struct kunit *test)
+{
+	struct kshelf_set_quota change = {
+		.quota = { .fields = KSHELF_QUOTA_BYTES, .bytes = 2 * QRIG_COST },
+	};
+	int by_quota;
+
+	for (by_quota = 0; by_quota < 2; by_quota++) {
+		struct qrig *q = qrig_new(test, by_quota ? NULL : RIG_MAX_BYTES(2 * QRIG_COST));
+		struct qrig_request *first, *second;
+
+		if (by_quota)
+			ksq_set_quota(q->queue, &change, q->base.now, GFP_KERNEL);
+		qrig_add(q, 0, 'a');
+		qrig_add(q, 0, 'b');
+		crowd_of(QRIG_OP(q, PUSH, .len = QRIG_COST));
+		first = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'c'));
+		second = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'd'));
+		KUNIT_EXPECT_EQ(test, qrig_pop(q), 'a');
+		qrig_advance(q, SECONDS(1));
+		qrig_advance(q, SECONDS(1));
+		KUNIT_EXPECT_EQ(test, qrig_result(q, first), 0);
+		KUNIT_EXPECT_EQ(test, qrig_result(q, second), QRIG_WAITS);
+	}
+}
+
 static void a_pusher_with_a_key_holds_up_no_other(struct kunit *test)
 {
 	struct kshelf_set_quota change = {
@@ -363,6 +389,7 @@ static struct kunit_case queue_wait_cases[] = {
 	KUNIT_CASE_SLOW(one_entry_wakes_a_crowd_of_peekers),
 	KUNIT_CASE_SLOW(a_crowd_of_pushers_is_served_in_order),
 	KUNIT_CASE_SLOW(a_crowd_at_its_quota_blocks_no_other),
+	KUNIT_CASE_SLOW(those_who_fit_pass_a_crowd_that_does_not),
 	KUNIT_CASE(a_pusher_with_a_key_holds_up_no_other),
 	KUNIT_CASE_SLOW(a_pusher_whose_tenant_does_not_fit_sleeps),
 	KUNIT_CASE_SLOW(one_ack_wakes_a_crowd_that_awaits_it),

@@ -119,6 +119,8 @@ struct kshelf_queue {
 	struct ksq_pusher *chosen_pusher;
 	u64 promised_bytes;		/* to that one, along with one entry, unless 0 */
 	u64 last_ticket;
+	u64 search_at;			/* or 0 */
+	u64 found_ticket;		/* of the pusher that the last search chose */
 	struct rb_root watches;
 	struct list_head due_watches;
 
@@ -289,6 +291,7 @@ void ksq_pusher_leave(struct kshelf_queue *queue, struct ksq_pusher *pusher);
 void ksq_retry_quota_line(struct kshelf_queue *queue, u32 tenant);
 void ksq_quotas_changed(struct kshelf_queue *queue, u64 now);
 bool ksq_serve_pushers(struct kshelf_queue *queue);
+void ksq_search_pushers(struct kshelf_queue *queue, u64 now);
 
 /* The tenant has quota again, or a key that a push could merge into. */
 static inline void ksq_tenant_changed(struct kshelf_queue *queue, u32 tenant)

@@ -98,6 +98,7 @@ static int queue_freeze(struct kshelf_object *object, const void *freezer, bool 
 		queue->frozen_ns += kshelf_now(&queue->now) - queue->frozen_at;
 		ksq_set_alarm(queue);
 		all_changed(queue);
+		ksq_quotas_changed(queue, now);
 	}
 	ksq_unlock(queue);
 	return ret;
@@ -221,6 +222,7 @@ static void queue_upkeep(struct kshelf_object *object, u64 now)
 	struct kshelf_queue *queue = ksq_of(object);
 
 	ksq_lock(queue, now);
+	ksq_search_pushers(queue, now);
 	while (!ksq_serve(queue) || !ksq_records_trim(queue))
 		ksq_relock(queue, now, GFP_KERNEL);
 	if (queue->poll_deferred)

@@ -103,5 +103,7 @@ void ksq_set_alarm(struct kshelf_queue *queue)
 		kshelf_alarm_by(&queue->object.alarm, timer_due(timer));
 	if (lease && !queue->object.freezer)
 		kshelf_alarm_by(&queue->object.alarm, lease_due(lease) + queue->frozen_ns);
+	if (queue->search_at)
+		kshelf_alarm_by(&queue->object.alarm, queue->search_at);
 	ksq_records_set_alarm(queue);
 }
