@@ -54,9 +54,11 @@ struct rig_thread *rig_spawn(struct kunit *test, void (*run)(void *data), void *
 	return thread;
 }
 
+/* A task sets its state before it looks whether it needs to sleep at all. */
 bool rig_asleep(struct rig_thread *thread)
 {
-	return READ_ONCE(thread->task->__state) == TASK_INTERRUPTIBLE;
+	return READ_ONCE(thread->task->__state) == TASK_INTERRUPTIBLE &&
+	       !data_race(task_is_runnable(thread->task));	/* the callers look again */
 }
 
 bool rig_ended(struct rig_thread *thread)

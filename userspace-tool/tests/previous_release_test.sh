@@ -18,11 +18,12 @@ passes_but() {
 	failed=$(awk '/^\[ RUN +\]|^test/ { name = $NF }
 		/^\[ +(FAILED|ERROR) +\] [a-z]/ { print $4 }
 		/^ASSERT:|^shunit2:ERROR/ { print name }' log | sort -u | xargs)
-	assertEquals "$(cat log)"$'\n'"the tests of $1 that fail:" "${*:2}" "$failed"
+	assertEquals "$(tr -d '\0' <log)"$'\n'"the tests of $1 that fail:" "${*:2}" "$failed"
 }
 
 test_the_library_s_queue() {
-	passes_but queue_test
+	# By default a queue no longer displaces at max_bytes.
+	passes_but queue_test max_bytes_is_exact_and_takes_one_victim_at_most
 }
 
 test_the_library_s_jobs() {
@@ -36,7 +37,8 @@ test_the_library_s_waits() {
 
 test_the_library_s_cache() {
 	passes_but cache_test
-	passes_but claims_test
+	# A claim now ends with its process, even if the handle is shared.
+	passes_but claims_test exactly_one_waiter_takes_over
 	passes_but expiry_test
 }
 
@@ -45,7 +47,8 @@ test_the_library_s_batches() {
 }
 
 test_the_library_s_objects() {
-	passes_but objects_test
+	# The default policy is new, and so are the version and a feature bit.
+	passes_but objects_test a_new_object_has_the_defaults info_agrees_with_the_header
 }
 
 test_the_command_s_queue() {

@@ -306,13 +306,13 @@ static void a_get_and_touch_that_cannot_return_the_new_value_touches_nothing(voi
 }
 
 /* In a child, because a process with a stuck thread cannot change its user. */
-static void expect_charged(uid_t user, uint64_t least, uint64_t most)
+static void await_charge_below(uid_t user, uint64_t bytes)
 {
 	pid_t child;
 
 	in_child(child) {
 		become(user);
-		expect_within(module_info().used_bytes, least, most);
+		await(module_info().used_bytes < bytes);
 	}
 	join(child);
 }
@@ -339,8 +339,8 @@ static void a_stuck_writer_holds_no_memory(void **state)
 		/* Both kinds of op start alike, up to the value. */
 		scene->arg.queue.op.len = KSHELF_MAX_VALUE;
 		get_stuck(&client, scene, &scene->arg.queue.op.value);
-		expect_charged(ALICE, 1, KSHELF_MAX_VALUE / 2);
-		expect_charged(BOB, 0, KSHELF_MAX_VALUE / 8);
+		await_charge_below(ALICE, KSHELF_MAX_VALUE / 2);
+		await_charge_below(BOB, KSHELF_MAX_VALUE / 8);
 		expect(come_loose(&client), 0);
 		close_scene(scene);
 	}

@@ -39,7 +39,7 @@ static enum validity spoil(void *member, enum flaw flaw)
 		*word = ONE_OF(0, 3, 7, UINT32_MAX);
 		return MALFORMED;
 	case FLAW_FLAGS:
-		*word |= 1U << 31;
+		*word |= 1U << 30;
 		return MALFORMED;
 	case FLAW_SHORT_FLAGS:
 		*(uint16_t *)member |= 1U << 15;

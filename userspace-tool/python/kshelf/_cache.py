@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ._memoize import Memoizer
     from ._serializer import Serializer
 
-_Key = TypeVar("_Key", bound=Data)
+_Key = TypeVar("_Key", bound=str | bytes)
 _NANOSECONDS = 1e9
 
 
@@ -90,7 +90,7 @@ class Cache(_kshelf.CacheHandle, Object[_kshelf.CacheReply]):
                     found[key] = value
         return found
 
-    def set_many(self, items: Mapping[_Key, Data] | Iterable[tuple[_Key, Data]],
+    def set_many(self, items: Mapping[_Key, Data] | Iterable[tuple[Data, Data]],
                  ttl: Duration | None = None) -> None:
         """Store each value, not atomically. After a refusal some of the others are stored."""
         for chunk in chunks(items.items() if isinstance(items, Mapping) else items):

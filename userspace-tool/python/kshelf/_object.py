@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from . import _explain, _kshelf
-from ._errors import Error, NotFound, PermissionDenied
+from ._errors import Error, NotFound, NotFound, PermissionDenied
 from ._renewer import Renewer
 from ._types import Description, Info, Rights
 
@@ -76,6 +76,16 @@ class Object(_kshelf.Handle[_Reply]):
                  | (0 if linked else _kshelf.OPEN_UNLINKED))
         settings = self._to_numbers(**settings)
         self.name = name
+        try:
+            self._open_with_most_rights(name, flags, rights, settings)
+        except NotFound:
+            # Asking to create another user's object is refused even if it exists.
+            if flags != _kshelf.OPEN_CREATE:
+                raise
+            self._open_with_most_rights(name, 0, rights, settings)
+
+    def _open_with_most_rights(self, name: str | None, flags: int, rights: Rights | None,
+                               settings: dict[str, Any]) -> None:
         choices = _MOST_RIGHTS_FIRST if rights is None else (rights,)
         for choice in choices:
             try:

@@ -110,7 +110,8 @@ def test_calls_leak_no_descriptor_and_no_object(cache, queue):
 
     def use():
         cache.set_many([(key, value)])
-        cache.get(key), cache.get("absent", value), cache.get_many([key]), list(cache.entries(key))
+        cache.get(key), cache.get("absent", value), cache.get_many([b"key"])
+        list(cache.entries(key))
         queue.push(value, key=key), queue.reserve().ack(value), queue.stats()
         kshelf.Cache("cache").describe()
         try:

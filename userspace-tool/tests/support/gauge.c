@@ -79,7 +79,8 @@ static bool stats_agree(struct kshelf_object *object)
 {
 	int64_t counted = usage_of(object).memory, off = llabs(memory_lost() - counted);
 
-	if (module_info().used_bytes != (uint64_t)counted || usage_of(object).memory != counted ||
+	/* A handle that maps the window has a page of its own. */
+	if (module_info().used_bytes - counted > PAGE || usage_of(object).memory != counted ||
 	    off > NOISE)
 		return false;
 	gauge.disagreement = MAX(gauge.disagreement, off);
