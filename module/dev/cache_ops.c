@@ -301,16 +301,23 @@ static __flatten int run_ops(struct kshelf_request *request, const void *first, 
 	return kshelf_publish(request, replies, REPLY_SIZE, done) && !changes ? -EFAULT : done;
 }
 
+static long run_call(struct kshelf_handle *handle, const struct kshelf_cache_call *call,
+		     void __user *arg)
+{
+	struct kshelf_request request = kshelf_request_for(handle, &call->call);
+	struct kshelf_cache_reply reply = {};
+	int ran = run_ops(&request, &call->op, &reply, 1);
+
+	return kshelf_call_end(&request, &call->call, arg, ran, &reply.outcome);
+}
+
 __flatten long kshelf_cache_call(struct kshelf_handle *handle, void __user *arg)
 {
-	struct kshelf_cache_reply reply = {};
-	struct kshelf_request request;
 	struct kshelf_cache_call call;
 
 	return kshelf_arg_in(&call, sizeof(call), KSHELF_CACHE_CALL_MIN_SIZE, arg) ?:
-	       kshelf_call_begin(&request, handle, &call.call, KSHELF_CACHE_REPLY_MIN_SIZE) ?:
-	       kshelf_call_end(&request, &call.call, arg, run_ops(&request, &call.op, &reply, 1),
-			       &reply.outcome);
+	       kshelf_check_call(&call.call, KSHELF_CACHE_REPLY_MIN_SIZE) ?:
+	       run_call(handle, &call, arg);
 }
 
 long kshelf_cache_batch(struct kshelf_ucmd *ucmd)

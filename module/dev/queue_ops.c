@@ -16,7 +16,10 @@
 #define ACK_FLAGS	(KSHELF_ACK_NO_RECORD | KSHELF_ACK_RESULT_LOST | KSHELF_WITH_NOTE)
 #define RELEASE_FLAGS	(KSHELF_RELEASE_UNTRIED | KSHELF_RELEASE_FATAL | KSHELF_WITH_NOTE)
 
-/* The leading ops that have one code and the same flags, and have passed their checks. */
+/*
+ * The leading ops that have one code and the same flags, and have passed their checks.
+ * It goes by value, so that the compiler can keep it in registers.
+ */
 struct queue_run {
 	struct kshelf_request *request;
 	const struct kshelf_queue_op *ops;
@@ -31,17 +34,17 @@ struct queue_op_def {
 	u16 flags;
 	int (*check)(const struct kshelf_request *request, const struct kshelf_queue_op *op);
 	/* Returns as the run of struct kshelf_batch_ops does, or KSHELF_FROZEN. */
-	int (*execute)(const struct queue_run *run);
+	int (*execute)(struct queue_run run);
 };
 
-static struct kshelf_queue *queue_of(const struct queue_run *run)
+static struct kshelf_queue *queue_of(struct queue_run run)
 {
-	return ksq_of(run->request->handle->object);
+	return ksq_of(run.request->handle->object);
 }
 
-static struct ksq_call call_for(const struct queue_run *run)
+static struct ksq_call call_for(struct queue_run run)
 {
-	struct kshelf_request *request = run->request;
+	struct kshelf_request *request = run.request;
 
 	return (struct ksq_call){
 		.client = &request->handle->queue,
@@ -54,29 +57,29 @@ static struct ksq_call call_for(const struct queue_run *run)
 	};
 }
 
-static noinline int refuse(const struct queue_run *run, int error)
+static noinline int refuse(struct queue_run run, int error)
 {
-	return kshelf_refuse(run->request, &run->replies->outcome, REPLY_SIZE, error);
+	return kshelf_refuse(run.request, &run.replies->outcome, REPLY_SIZE, error);
 }
 
 /* For a change, whose result stands even if the caller has taken the replies' memory away. */
-static int report_change(const struct queue_run *run, unsigned int count)
+static int report_change(struct queue_run run, unsigned int count)
 {
-	kshelf_publish(run->request, run->replies, REPLY_SIZE, count);
+	kshelf_publish(run.request, run.replies, REPLY_SIZE, count);
 	return count;
 }
 
 /* Passes on the first op's one value. After a fault, the buffer is as it was. */
-static int emit_span(const struct queue_run *run, struct kshelf_span span)
+static int emit_span(struct queue_run run, struct kshelf_span span)
 {
-	struct kshelf_output *out = &run->request->out;
+	struct kshelf_output *out = &run.request->out;
 	u32 used = out->used;
 
-	run->replies->outcome.offset = used;
+	run.replies->outcome.offset = used;
 	if (!kshelf_output_add(out, span) && !kshelf_output_flush(out))
 		return 0;
 	kshelf_output_rewind(out, used);
-	run->replies->outcome.len = 0;
+	run.replies->outcome.len = 0;
 	return -EFAULT;
 }
 
@@ -87,9 +90,9 @@ static void unpin_entries(struct kshelf_queue *queue, struct ksq_entry **entries
 		ksq_unpin(queue, entries[count]);
 }
 
-static int push_bytes(const struct queue_run *run, struct ksq_bytes *bytes)
+static int push_bytes(struct queue_run run, struct ksq_bytes *bytes)
 {
-	const struct kshelf_queue_op *op = run->ops;
+	const struct kshelf_queue_op *op = run.ops;
 	struct ksq_call call = call_for(run);
 	struct ksq_entry *victim = NULL;
 	int ret;
@@ -98,8 +101,8 @@ static int push_bytes(const struct queue_run *run, struct ksq_bytes *bytes)
 		bytes->key = kshelf_user_dup(op->key, op->key_len);
 	if (IS_ERR(bytes->key))
 		return refuse(run, PTR_ERR(bytes->key));
-	ret = ksq_push_bytes(queue_of(run), &call, op, bytes, run->replies, &victim);
-	run->request->wait_ns = call.wait_ns;
+	ret = ksq_push_bytes(queue_of(run), &call, op, bytes, run.replies, &victim);
+	run.request->wait_ns = call.wait_ns;
 	kvfree(bytes->key);
 
 	if (victim)
@@ -109,18 +112,18 @@ static int push_bytes(const struct queue_run *run, struct ksq_bytes *bytes)
 }
 
 /* For a push that has a key, wants a victim, or has to wait. */
-static noinline int push_from_copy(const struct queue_run *run)
+static noinline int push_from_copy(struct queue_run run)
 {
-	struct kshelf_outcome *outcome = &run->replies->outcome;
-	const struct kshelf_queue_op *op = run->ops;
+	struct kshelf_outcome *outcome = &run.replies->outcome;
+	const struct kshelf_queue_op *op = run.ops;
 	struct ksq_call call = call_for(run);
 	struct ksq_bytes bytes = {};
 	void *value;
 	int ret;
 
-	if (op->flags & KSHELF_PUSH_TAKE_VICTIM && !kshelf_output_writable(&run->request->out))
+	if (op->flags & KSHELF_PUSH_TAKE_VICTIM && !kshelf_output_writable(&run.request->out))
 		return refuse(run, -EFAULT);
-	value = kshelf_queue_dup(run->request->handle, op->value, op->len, &outcome->limit);
+	value = kshelf_queue_dup(run.request->handle, op->value, op->len, &outcome->limit);
 	if (IS_ERR(value)) {
 		outcome->error = PTR_ERR(value);
 		if (outcome->limit)
@@ -129,95 +132,96 @@ static noinline int push_from_copy(const struct queue_run *run)
 	}
 	bytes.value = value;
 	ret = push_bytes(run, &bytes);
-	kshelf_value_dup_free(run->request->handle->account, value, op->len);
+	kshelf_value_dup_free(run.request->handle->account, value, op->len);
 	return ret;
 }
 
 /* Returns how many of the leading entries it has filled, and unpins the others. */
-static unsigned int fill_entries(const struct queue_run *run, unsigned int count)
+static unsigned int fill_entries(struct queue_run run, unsigned int count)
 {
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {
-		if (unlikely(kshelf_span_in(ksq_value(run->entries[i]), run->ops[i].value))) {
-			unpin_entries(queue_of(run), run->entries + i, count - i);
+		if (unlikely(kshelf_span_in(ksq_value(run.entries[i]), run.ops[i].value))) {
+			unpin_entries(queue_of(run), run.entries + i, count - i);
 			break;
 		}
 	}
 	return i;
 }
 
-static int op_push(const struct queue_run *run)
+static int op_push(struct queue_run run)
 {
-	unsigned int count = kshelf_writable_replies(run->request, run->count);
 	struct kshelf_queue *queue = queue_of(run);
 	struct ksq_call call = call_for(run);
-	u32 limit;
-	int done;
+	unsigned int count;
+	int ret;
 
-	if (unlikely(!count))
+	run.count = kshelf_writable_replies(run.request, run.count);
+	if (unlikely(!run.count))
 		return -EFAULT;
-	if (unlikely(run->ops->flags & COPY_FLAGS))
+	if (unlikely(run.ops->flags & COPY_FLAGS))
 		return push_from_copy(run);
 
-	while (likely(count = ksq_alloc_entries(queue, &call, run->ops, run->entries, count, &limit))) {
-		count = fill_entries(run, count);
-		if (likely(count))
-			break;
-		done = kshelf_fault_in(run->ops->value, run->ops->len);
-		if (done)
-			return done == -EFAULT ? refuse(run, done) : done;
-		count = 1;
-	}
-	if (unlikely(!count)) {
-		/* The core may know of a better reason to refuse it, or to wait. */
-		run->replies->outcome.limit = limit;
-		count = 1;
-	}
+	do {
+		u32 limit;
 
-	done = ksq_push(queue, &call, run->ops, run->entries, run->replies, count);
-	unpin_entries(queue, run->entries, count);
-	if (likely(done > 0))
-		return report_change(run, done);
-	return done == KSQ_BLOCKED ? push_from_copy(run) : done;
+		count = ksq_alloc_entries(queue, &call, run.ops, run.entries, run.count, &limit);
+		if (unlikely(!count)) {
+			/* The core may know of a better reason to refuse it, or to wait. */
+			run.replies->outcome.limit = limit;
+			count = 1;
+		} else {
+			count = fill_entries(run, count);
+		}
+		ret = likely(count) ? 0 : kshelf_fault_in(run.ops->value, run.ops->len);
+		if (unlikely(ret))
+			return ret == -EFAULT ? refuse(run, ret) : ret;
+	} while (unlikely(!count));
+
+	ret = ksq_push(queue, &call, run.ops, run.entries, run.replies, count);
+	unpin_entries(queue, run.entries, count);
+	if (likely(ret > 0))
+		return report_change(run, ret);
+	return ret == KSQ_BLOCKED ? push_from_copy(run) : ret;
 }
 
-static int emit_values(const struct queue_run *run, unsigned int count)
+static int emit_values(struct queue_run run, unsigned int count)
 {
-	struct kshelf_output *out = &run->request->out;
+	struct kshelf_output *out = &run.request->out;
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {
-		if (unlikely(!run->entries[i]))
+		if (unlikely(!run.entries[i]))
 			continue;
-		run->replies[i].outcome.offset = out->used;
-		if (kshelf_output_add(out, ksq_value(run->entries[i])))
+		run.replies[i].outcome.offset = out->used;
+		if (kshelf_output_add(out, ksq_value(run.entries[i])))
 			return -EFAULT;
 	}
 	return kshelf_output_flush(out) ?:
-	       kshelf_publish(run->request, run->replies, REPLY_SIZE, count);
+	       kshelf_publish(run.request, run.replies, REPLY_SIZE, count);
 }
 
 /* What an ack before a reserve has said still holds. */
-static noinline void clear_replies(const struct queue_run *run, unsigned int count)
+static noinline void clear_replies(struct queue_run run, unsigned int count)
 {
-	u32 flags = run->replies->flags;
+	u32 flags = run.replies->flags;
 
-	memset(run->replies, 0, count * REPLY_SIZE);
-	run->replies->flags = flags;
+	memset(run.replies, 0, count * REPLY_SIZE);
+	run.replies->flags = flags;
 }
 
 /* Commits only what has reached the caller whole, reply and all. */
-static int op_take(const struct queue_run *run)
+static int op_take(struct queue_run run)
 {
-	struct kshelf_request *request = run->request;
+	struct kshelf_request *request = run.request;
 	struct kshelf_queue *queue = queue_of(run);
 	struct ksq_call call = call_for(run);
-	unsigned int count = run->count;
+	unsigned int count = run.count;
 	u32 used = request->out.used;
 
 	for (;;) {
-		int done = ksq_take(queue, &call, run->ops, run->entries, run->replies, count);
+		int done = ksq_take(queue, &call, run.ops, run.entries, run.replies, count);
 		int fault;
 
 		request->wait_ns = call.wait_ns;
@@ -226,7 +230,7 @@ static int op_take(const struct queue_run *run)
 			return done;
 		}
 		fault = emit_values(run, done);
-		if (likely(ksq_finish(queue, &call, run->ops, run->entries, run->replies, done,
+		if (likely(ksq_finish(queue, &call, run.ops, run.entries, run.replies, done,
 				      !fault)))
 			return done;
 
@@ -241,19 +245,19 @@ static int op_take(const struct queue_run *run)
 }
 
 /* Ends an op that changes one entry. */
-static int updated(const struct queue_run *run, int ret)
+static int updated(struct queue_run run, int ret)
 {
 	if (ret == KSHELF_FROZEN)
 		return ret;
-	run->replies->outcome.error = ret;
+	run.replies->outcome.error = ret;
 	return report_change(run, 1);
 }
 
 /* Runs an ack or a release. A note that there is no memory for is lost, and the op goes on. */
-static int run_with_note(const struct queue_run *run, typeof(ksq_ack) update)
+static __always_inline int run_with_note(struct queue_run run, typeof(ksq_ack) update)
 {
-	struct kshelf_handle *handle = run->request->handle;
-	const struct kshelf_queue_op *op = run->ops;
+	struct kshelf_handle *handle = run.request->handle;
+	const struct kshelf_queue_op *op = run.ops;
 	struct ksq_call call = call_for(run);
 	void *note = NULL;
 	u32 limit;
@@ -263,66 +267,66 @@ static int run_with_note(const struct queue_run *run, typeof(ksq_ack) update)
 		note = kshelf_queue_dup(handle, op->value, op->len, &limit);
 	if (note == ERR_PTR(-EFAULT))
 		return -EFAULT;
-	ret = update(queue_of(run), &call, op, IS_ERR(note) ? NULL : note, run->replies);
+	ret = update(queue_of(run), &call, op, IS_ERR(note) ? NULL : note, run.replies);
 	if (!IS_ERR_OR_NULL(note))
 		kshelf_value_dup_free(handle->account, note, op->len);
 	return ret;
 }
 
-static noinline __flatten int op_ack(const struct queue_run *run)
+static noinline __flatten int op_ack(struct queue_run run)
 {
 	int ret = run_with_note(run, ksq_ack);
 
-	if (ret || run->ops->code == KSHELF_QUEUE_ACK)
+	if (ret || run.ops->code == KSHELF_QUEUE_ACK)
 		return updated(run, ret);
 
 	/* The ack is progress, so from here on the call can neither fail whole nor restart. */
 	do {
 		ret = op_take(run);
-	} while (ret == KSHELF_FROZEN && !(ret = kshelf_handle_wait(run->request->handle)));
+	} while (ret == KSHELF_FROZEN && !(ret = kshelf_handle_wait(run.request->handle)));
 	return ret > 0 ? ret : updated(run, ret == -ERESTARTSYS ? -EINTR : ret);
 }
 
-static int op_release(const struct queue_run *run)
+static int op_release(struct queue_run run)
 {
 	return updated(run, run_with_note(run, ksq_release));
 }
 
-static int run_update(const struct queue_run *run, typeof(ksq_extend) update)
+static int run_update(struct queue_run run, typeof(ksq_extend) update)
 {
 	struct ksq_call call = call_for(run);
 
-	return updated(run, update(queue_of(run), &call, run->ops));
+	return updated(run, update(queue_of(run), &call, run.ops));
 }
 
-static int op_extend(const struct queue_run *run)
+static int op_extend(struct queue_run run)
 {
 	return run_update(run, ksq_extend);
 }
 
-static int op_cancel(const struct queue_run *run)
+static int op_cancel(struct queue_run run)
 {
 	return run_update(run, ksq_cancel);
 }
 
-static int op_reprioritize(const struct queue_run *run)
+static int op_reprioritize(struct queue_run run)
 {
 	return run_update(run, ksq_reprioritize);
 }
 
-static int op_retry(const struct queue_run *run)
+static int op_retry(struct queue_run run)
 {
 	return run_update(run, ksq_retry);
 }
 
-static int op_status(const struct queue_run *run)
+static int op_status(struct queue_run run)
 {
 	struct ksq_call call = call_for(run);
 	struct ksq_note *note;
 	int ret;
 
-	ret = ksq_status(queue_of(run), &call, run->ops, run->replies, &note);
-	run->request->wait_ns = call.wait_ns;
+	ret = ksq_status(queue_of(run), &call, run.ops, run.replies, &note);
+	run.request->wait_ns = call.wait_ns;
 	if (ret == -ERESTARTSYS)
 		return ret;
 	if (note)
@@ -333,10 +337,13 @@ static int op_status(const struct queue_run *run)
 
 static int check_push(const struct kshelf_request *request, const struct kshelf_queue_op *op)
 {
-	u32 rights = (op->flags & ADMIN_FLAGS ? KSHELF_ADMIN : 0) |
-		     (op->flags & KSHELF_PUSH_TAKE_VICTIM ? KSHELF_READ : 0);
+	int ret = ksq_check_push(op, KSHELF_CLOCK);
 
-	return ksq_check_push(op, KSHELF_CLOCK) ?: kshelf_need(request->handle, rights);
+	if (!ret && unlikely(op->flags & ADMIN_FLAGS))
+		ret = kshelf_need(request->handle, KSHELF_ADMIN);
+	if (!ret && unlikely(op->flags & KSHELF_PUSH_TAKE_VICTIM))
+		ret = kshelf_need(request->handle, KSHELF_READ);
+	return ret;
 }
 
 static int check_lease(const struct kshelf_request *request, const struct kshelf_queue_op *op)
@@ -415,7 +422,7 @@ static int run_ops(struct kshelf_request *request, const struct kshelf_queue_op 
 	int ret = check_op(request, def, ops);
 
 	if (unlikely(ret))
-		return refuse(&run, ret);
+		return refuse(run, ret);
 	if (!def->in_runs && !kshelf_writable_replies(request, 1))
 		return -EFAULT;
 	while (run.count < count && def->in_runs && ops[run.count].code == ops->code &&
@@ -423,22 +430,29 @@ static int run_ops(struct kshelf_request *request, const struct kshelf_queue_op 
 		run.count++;
 
 	do {
-		ret = INDIRECT_CALL_3(def->execute, op_push, op_take, op_ack, &run);
+		ret = INDIRECT_CALL_3(def->execute, op_push, op_take, op_ack, run);
 	} while (unlikely(ret == KSHELF_FROZEN) && !(ret = kshelf_handle_wait(request->handle)));
-	return unlikely(ret == -EBUSY) ? refuse(&run, ret) : ret;
+	return unlikely(ret == -EBUSY) ? refuse(run, ret) : ret;
+}
+
+static long run_call(struct kshelf_handle *handle, const struct kshelf_queue_call *call,
+		     void __user *arg)
+{
+	struct kshelf_request request = kshelf_request_for(handle, &call->call);
+	struct kshelf_queue_reply reply = {};
+	struct ksq_entry *entry;
+	int ran = run_ops(&request, &call->op, &reply, &entry, 1);
+
+	return kshelf_call_end(&request, &call->call, arg, ran, &reply.outcome);
 }
 
 __flatten long kshelf_queue_call(struct kshelf_handle *handle, void __user *arg)
 {
-	struct kshelf_queue_reply reply = {};
-	struct kshelf_request request;
 	struct kshelf_queue_call call;
-	struct ksq_entry *entry;
 
 	return kshelf_arg_in(&call, sizeof(call), KSHELF_QUEUE_CALL_MIN_SIZE, arg) ?:
-	       kshelf_call_begin(&request, handle, &call.call, KSHELF_QUEUE_REPLY_MIN_SIZE) ?:
-	       kshelf_call_end(&request, &call.call, arg,
-			       run_ops(&request, &call.op, &reply, &entry, 1), &reply.outcome);
+	       kshelf_check_call(&call.call, KSHELF_QUEUE_REPLY_MIN_SIZE) ?:
+	       run_call(handle, &call, arg);
 }
 
 static __flatten int run_batch(struct kshelf_request *request, const void *ops, void *replies,

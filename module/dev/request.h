@@ -45,7 +45,11 @@ static inline unsigned int kshelf_writable_replies(const struct kshelf_request *
 						   unsigned int count)
 {
 	u32 size = count * request->reply_size, bad;
+	u8 __user *first = request->replies;
 
+	/* One reply lies in two pages at most. */
+	if (count == 1)
+		return !size || !(put_user(0, first) || put_user(0, first + size - 1));
 	bad = size ? fault_in_writeable(request->replies, size) : 0;
 	return unlikely(bad) ? min((size - bad) / request->reply_size, count - 1) : count;
 }
@@ -69,18 +73,21 @@ static __always_inline int kshelf_refuse(const struct kshelf_request *request,
 	return kshelf_publish(request, reply, size, 1) ?: 1;
 }
 
-/* Sets up for the one op that follows @call. */
-static inline int kshelf_call_begin(struct kshelf_request *request, struct kshelf_handle *handle,
-				    const struct kshelf_call *call, size_t min_reply_size)
+/* For the one op that follows @call. */
+static inline struct kshelf_request kshelf_request_for(struct kshelf_handle *handle,
+						       const struct kshelf_call *call)
 {
-	*request = (struct kshelf_request){
+	return (struct kshelf_request){
 		.handle = handle,
 		.out = { .buffer = kshelf_user_ptr(call->buffer), .size = call->buffer_size },
 		.replies = kshelf_user_ptr(call->reply),
 		.reply_size = call->reply_size,
 		.wait_ns = call->wait_ns,
 	};
+}
 
+static inline int kshelf_check_call(const struct kshelf_call *call, size_t min_reply_size)
+{
 	if (call->pad)
 		return -EINVAL;
 	if (!kshelf_timeout_fits(call->wait_ns, KSHELF_CLOCK))

@@ -10,12 +10,14 @@ bool ksq_born_expired(const struct kshelf_queue_op *op)
 /* Which limit, if any, that many entries and bytes would break, with what a waiter is promised. */
 u32 ksq_limit_broken(const struct kshelf_queue *queue, bool has_turn, u64 entries, u64 bytes)
 {
-	if (unlikely(queue->promised_bytes) && !has_turn)
-		return kshelf_limit_broken(&queue->object, entries + 1, bytes + queue->promised_bytes);
+	if (unlikely(queue->promised_bytes) && !has_turn) {
+		entries++;
+		bytes += queue->promised_bytes;
+	}
 	return kshelf_limit_broken(&queue->object, entries, bytes);
 }
 
-struct ksq_entry *ksq_next_victim(const struct kshelf_queue *queue)
+struct ksq_entry *ksq_next_victim(struct kshelf_queue *queue)
 {
 	return list_first_entry_or_null(&queue->dead, struct ksq_entry, link) ?:
 	       ksq_order_worst(queue);
@@ -154,7 +156,8 @@ int ksq_decide(struct kshelf_queue *queue, const struct ksq_push *push,
 		outcome->limit = limit;
 		return -EDQUOT;
 	}
-	limit = ksq_limit_broken(queue, push->has_turn, queue->entries + 1, queue->bytes + push->cost);
+	limit = ksq_limit_broken(queue, push->has_turn, queue->entries + 1,
+				 queue->bytes + push->cost);
 	if (likely(!limit))
 		return 0;
 	outcome->limit = limit;

@@ -56,7 +56,7 @@ int ksq_stats(struct kshelf_queue *queue, u64 now, struct kshelf_queue_stats *st
 	int ret;
 
 	ksq_lock(queue, now);
-	ret = ksq_sync(queue, now, GFP_KERNEL);
+	ret = ksq_catch_up(queue, now, GFP_KERNEL);
 	if (!ret)
 		fill_stats(queue, stats);
 	ksq_unlock(queue);
@@ -184,7 +184,7 @@ int ksq_list_next(struct kshelf_queue *queue, u64 cursor[2], u32 states, u64 now
 	int ret;
 
 	ksq_lock(queue, now);
-	ret = ksq_sync(queue, now, GFP_KERNEL);
+	ret = ksq_catch_up(queue, now, GFP_KERNEL);
 	if (!ret) {
 		*entry = next_listed(queue, cursor, states ?: ENTRY_STATES);
 		ret = PTR_ERR_OR_ZERO(*entry);

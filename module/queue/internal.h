@@ -251,8 +251,15 @@ void ksq_set_alarm(struct kshelf_queue *queue);
 
 /* record.c */
 u64 ksq_record_room(const struct kshelf_queue *queue);
+
+static inline bool ksq_records_fit(const struct kshelf_queue *queue)
+{
+	return !queue->record_bytes || queue->record_bytes <= ksq_record_room(queue);
+}
+
 void ksq_record_add(struct kshelf_queue *queue, struct ksq_entry *entry, unsigned int state,
 		    u64 ended_at);
+void ksq_records_make_fit(struct kshelf_queue *queue);
 bool ksq_records_trim(struct kshelf_queue *queue);
 bool ksq_records_give_way(struct kshelf_queue *queue);
 void ksq_records_set_alarm(struct kshelf_queue *queue);
@@ -272,7 +279,7 @@ u32 ksq_quota_broken(const struct kshelf_queue *queue, const struct ksq_tenant *
 /* admit.c */
 bool ksq_born_expired(const struct kshelf_queue_op *op);
 u32 ksq_limit_broken(const struct kshelf_queue *queue, bool has_turn, u64 entries, u64 bytes);
-struct ksq_entry *ksq_next_victim(const struct kshelf_queue *queue);
+struct ksq_entry *ksq_next_victim(struct kshelf_queue *queue);
 int ksq_decide(struct kshelf_queue *queue, const struct ksq_push *push,
 	       const struct ksq_tenant *tenant, struct ksq_plan *plan,
 	       struct kshelf_queue_reply *reply);
@@ -339,12 +346,15 @@ static inline void ksq_unlock(struct kshelf_queue *queue)
 
 /*
  * Does all that has fallen due, dropping the lock as needed if @gfp may sleep.
- * Returns 0, -EIDRM or -EBUSY, and in each case with the lock held.
+ * Returns 0, -EIDRM or -EBUSY, and in each case with the lock held. It may leave
+ * records that are past their time, so a call that shows any uses ksq_catch_up().
  */
 static inline int ksq_sync(struct kshelf_queue *queue, u64 now, gfp_t gfp)
 {
-	if (likely(!queue->object.removed && !queue->timers.last && !queue->leases.last &&
-		   !queue->records))
+	/* The alarm is never later than the first timer. */
+	if (likely(!queue->object.removed && ksq_records_fit(queue) &&
+		   (!(queue->timers.last || queue->leases.last) ||
+		    !kshelf_passed(queue->object.alarm.due, &queue->now))))
 		return 0;
 	return ksq_catch_up(queue, now, gfp);
 }

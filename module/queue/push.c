@@ -57,7 +57,8 @@ static noinline struct ksq_entry *displace(struct kshelf_queue *queue,
 
 /* @entry takes over from @old, which has its key. */
 static noinline void merge(struct kshelf_queue *queue, const struct ksq_push *push,
-			   struct ksq_tenant *tenant, struct ksq_entry *entry, struct ksq_entry *old)
+			   struct ksq_tenant *tenant, struct ksq_entry *entry,
+			   struct ksq_entry *old)
 {
 	u64 delay = push->op->delay_ns;
 	unsigned int state = delay ? KSHELF_DELAYED : old->state;
@@ -148,8 +149,8 @@ static struct ksq_entry *accept(struct kshelf_queue *queue, const struct ksq_pus
 static void unlock_after_push(struct kshelf_queue *queue)
 	__releases(&queue->object.lock.spin)
 {
-	if (queue->records && !ksq_records_trim(queue))
-		kshelf_alarm_ring(&queue->object.alarm);
+	if (queue->record_bytes)
+		ksq_records_make_fit(queue);
 	ksq_unlock(queue);
 }
 
@@ -230,7 +231,9 @@ static int push_entry(struct kshelf_queue *queue, const struct ksq_call *call,
 		return ret;
 	if (unlikely(!entry)) {
 		reply->outcome.limit = no_memory;
-		return no_memory == KSHELF_LIMIT_MAX_BYTES ? -EMSGSIZE : kshelf_limit_error(no_memory);
+		if (no_memory == KSHELF_LIMIT_MAX_BYTES)
+			return -EMSGSIZE;
+		return kshelf_limit_error(no_memory);
 	}
 	accept(queue, push, &plan, tenant, entry, reply);
 	return 0;
@@ -256,11 +259,12 @@ int ksq_push(struct kshelf_queue *queue, const struct ksq_call *call,
 
 		ret = ret ?: push_entry(queue, call, &push, entries[done], !done && call->wait_ns,
 					reply);
-		if (likely(!ret)) {
-			entries[done] = NULL;
-		} else if (ret == KSHELF_FROZEN || ret == -EAGAIN) {
+		if (unlikely(ret == KSHELF_FROZEN || ret == -EAGAIN)) {
 			*reply = (struct kshelf_queue_reply){};
 			break;
+		}
+		if (likely(!ret)) {
+			entries[done] = NULL;
 		} else {
 			reply->outcome.error = ret;
 			count_refusal(queue, push.tenant, &reply->outcome);
@@ -282,7 +286,8 @@ static int push_copy(struct kshelf_queue *queue, const struct ksq_call *call,
 		     const struct ksq_push *push, const struct ksq_bytes *bytes, bool may_queue,
 		     struct kshelf_queue_reply *reply, struct ksq_entry **victim)
 {
-	u32 len = push->op->len, key_len = push->cost - KSHELF_QUEUE_OVERHEAD - len;
+	u32 len = push->op->len;
+	u32 key_len = push->op->flags & KSHELF_PUSH_KEY ? push->op->key_len : 0;
 	struct ksq_entry *entry = NULL;
 	int ret;
 

@@ -44,7 +44,7 @@ static int queue_configure(struct kshelf_object *object, const struct kshelf_con
 		kshelf_object_apply(object, config);
 		ksq_quotas_changed(queue, now);
 		/* Records may have less time or room now. */
-		ksq_sync(queue, now, GFP_KERNEL);
+		ksq_catch_up(queue, now, GFP_KERNEL);
 		ksq_records_set_alarm(queue);
 	}
 	ksq_unlock(queue);

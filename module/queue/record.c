@@ -66,7 +66,7 @@ void ksq_record_add(struct kshelf_queue *queue, struct ksq_entry *entry, unsigne
 	ksq_tree_add(&queue->records_by_age, &entry->timer_node, ended_less);
 	queue->records++;
 	queue->record_bytes += record_cost(entry);
-	if (entry == oldest_record(queue))
+	if (unlikely(entry == oldest_record(queue)))
 		ksq_records_set_alarm(queue);
 }
 
@@ -92,6 +92,20 @@ bool ksq_records_trim(struct kshelf_queue *queue)
 		forget_oldest(queue);
 	}
 	return true;
+}
+
+/* After a change that may have taken their room. The worker does what is too much for now. */
+void ksq_records_make_fit(struct kshelf_queue *queue)
+{
+	u64 room = ksq_record_room(queue);
+
+	while (queue->record_bytes > room) {
+		if (ksq_work_spent(queue)) {
+			kshelf_alarm_ring(&queue->object.alarm);
+			return;
+		}
+		forget_oldest(queue);
+	}
 }
 
 /* Forgets as many as the work allows. Returns false if there were none. */

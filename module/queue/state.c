@@ -40,17 +40,16 @@ struct ksq_entry *ksq_index_find(const struct ksq_tree *index, u64 id)
 	return entry && entry->id == id ? entry : NULL;
 }
 
-static void charge_quota(struct ksq_tenant *tenant, const struct ksq_entry *entry)
+static void charge_quota(struct ksq_tenant *tenant, u64 cost)
 {
 	tenant->entries++;
-	tenant->bytes += ksq_cost(entry);
+	tenant->bytes += cost;
 }
 
-static void uncharge_quota(struct kshelf_queue *queue, struct ksq_tenant *tenant,
-			   const struct ksq_entry *entry)
+static void uncharge_quota(struct kshelf_queue *queue, struct ksq_tenant *tenant, u64 cost)
 {
 	tenant->entries--;
-	tenant->bytes -= ksq_cost(entry);
+	tenant->bytes -= cost;
 	ksq_room_changed(queue);
 	ksq_tenant_changed(queue, tenant->id);
 }
@@ -58,9 +57,11 @@ static void uncharge_quota(struct kshelf_queue *queue, struct ksq_tenant *tenant
 /* For an entry that the queue owns, with no note. */
 void ksq_admit(struct kshelf_queue *queue, struct ksq_entry *entry, struct ksq_tenant *tenant)
 {
-	charge_quota(tenant, entry);
-	queue->entry_bytes += ksq_cost(entry);
-	queue->bytes += ksq_cost(entry);
+	u64 cost = ksq_cost(entry);
+
+	charge_quota(tenant, cost);
+	queue->entry_bytes += cost;
+	queue->bytes += cost;
 	queue->entries++;
 	ksq_index_add(&queue->by_id, entry);
 }
@@ -71,7 +72,7 @@ static noinline void enter_dead(struct kshelf_queue *queue, struct ksq_entry *en
 
 	list_add_tail(&entry->link, &queue->dead);
 	tenant->dead++;
-	uncharge_quota(queue, tenant, entry);
+	uncharge_quota(queue, tenant, ksq_cost(entry));
 	ksq_report_end(queue, entry, KSHELF_DEAD, entry->history.note);
 }
 
@@ -103,7 +104,7 @@ static noinline void leave_dead(struct kshelf_queue *queue, struct ksq_entry *en
 
 	list_del(&entry->link);
 	tenant->dead--;
-	charge_quota(tenant, entry);
+	charge_quota(tenant, ksq_cost(entry));
 }
 
 void ksq_leave(struct kshelf_queue *queue, struct ksq_entry *entry)
@@ -128,14 +129,15 @@ void ksq_leave(struct kshelf_queue *queue, struct ksq_entry *entry)
 void ksq_dismiss(struct kshelf_queue *queue, struct ksq_entry *entry)
 {
 	struct ksq_tenant *tenant = ksq_tenant_find(queue, entry->tenant);
+	u64 cost = ksq_cost(entry);
 
 	if (unlikely(entry->keyed))
 		ksq_key_remove(queue, entry);
 	ksq_tree_erase(&queue->by_id, &entry->id_node);
 	queue->entries--;
-	queue->entry_bytes -= ksq_cost(entry);
-	queue->bytes -= ksq_cost(entry) + ksq_note_cost(entry->history.note);
-	uncharge_quota(queue, tenant, entry);
+	queue->entry_bytes -= cost;
+	queue->bytes -= cost + ksq_note_cost(entry->history.note);
+	uncharge_quota(queue, tenant, cost);
 	ksq_tenant_put(queue, tenant);
 }
 

@@ -77,11 +77,10 @@ int ksq_take(struct kshelf_queue *queue, struct ksq_call *call, const struct ksh
 			continue;
 		}
 		if (ret == -EAGAIN && !done && call->wait_ns)
-			return ksq_consumer_wait(queue, call, ops, entries, replies) ?: 1;
+			return ksq_consumer_wait(queue, call, ops, entries, replies) ?
+			       -ERESTARTSYS : 1;
 		replies[done].outcome.error = ret;
-		if (call->stop_on_error)
-			count = done;
-	} while (++done < count && !ksq_work_spent(queue));
+	} while (++done < count && !(ret && call->stop_on_error) && !ksq_work_spent(queue));
 	ksq_unlock(queue);
 	return done;
 }

@@ -6,16 +6,22 @@
 #define REASON_SLACK	SZ_128K
 
 /* Finds the entry whose last delivery the op names, whatever its state is now. */
-static struct ksq_entry *find_delivered(struct kshelf_queue *queue, const struct ksq_call *call,
-					const struct kshelf_queue_op *op)
+static __always_inline struct ksq_entry *
+find_delivered(struct kshelf_queue *queue, const struct ksq_call *call,
+	       const struct kshelf_queue_op *op)
 {
 	int ret = ksq_sync_change(queue, call->now, call->gfp);
 	struct ksq_entry *entry;
 
 	if (ret)
 		return ERR_PTR(ret);
-	entry = ksq_index_find(&queue->by_id, op->id);
-	return entry && op->token && ksq_history(entry).token == op->token ? entry : ERR_PTR(-ESTALE);
+	/* Jobs mostly end in the order in which they began. */
+	entry = ksq_entry_of(ksq_tree_first(&queue->leases), timer_node);
+	if (!entry || entry->id != op->id)
+		entry = ksq_index_find(&queue->by_id, op->id);
+	if (!entry || !op->token || ksq_history(entry).token != op->token)
+		return ERR_PTR(-ESTALE);
+	return entry;
 }
 
 static struct ksq_entry *find_reserved(struct kshelf_queue *queue, const struct ksq_call *call,
@@ -127,8 +133,7 @@ int ksq_ack(struct kshelf_queue *queue, const struct ksq_call *call,
 		ksq_put(queue, record, KSHELF_PIN);
 	} else {
 		end_done(queue, op, entry, record, note, reply);
-		if (note && !ksq_records_trim(queue))
-			kshelf_alarm_ring(&queue->object.alarm);
+		ksq_records_make_fit(queue);
 	}
 	ksq_unlock(queue);
 	return PTR_ERR_OR_ZERO(entry);
@@ -143,8 +148,8 @@ static void set_reason(struct kshelf_queue *queue, const struct kshelf_queue_op 
 	if (entry->history.note)
 		ksq_room_changed(queue);
 	queue->bytes -= ksq_note_cost(entry->history.note);
-	excess = queue->bytes - min(queue->bytes, max_bytes);
-	attach_note(queue, op, entry, reason, REASON_SLACK - min_t(u64, excess, REASON_SLACK), reply);
+	excess = min_t(u64, queue->bytes - min(queue->bytes, max_bytes), REASON_SLACK);
+	attach_note(queue, op, entry, reason, REASON_SLACK - excess, reply);
 	queue->bytes += ksq_note_cost(entry->history.note);
 }
 

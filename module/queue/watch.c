@@ -159,7 +159,7 @@ static struct ksq_entry *look_up(struct kshelf_queue *queue, const struct ksq_cl
 				 bool awaits, u64 now)
 {
 	struct ksq_entry *entry;
-	int ret = ksq_sync(queue, now, GFP_KERNEL);
+	int ret = ksq_catch_up(queue, now, GFP_KERNEL);
 
 	if (ret)
 		return ERR_PTR(ret);

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from . import _explain, _kshelf
-from ._errors import Error, NotFound, NotFound, PermissionDenied
+from ._errors import Error, NotFound, PermissionDenied
 from ._renewer import Renewer
 from ._types import Description, Info, Rights
 
