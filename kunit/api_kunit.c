@@ -240,7 +240,8 @@ static const char *write_in_vain(struct rig_racer *racer)
 	s64 sum;
 
 	if (kshelf_queue_push(pair->queue, 0, value, len, NULL, racer->gfp) != -ENOBUFS ||
-	    kshelf_cache_set(pair->c->cache, "k", 1, value, len, FOREVER, 0, racer->gfp) != -ENOBUFS ||
+	    kshelf_cache_set(pair->c->cache, "k", 1, value, len, FOREVER, 0,
+			     racer->gfp) != -ENOBUFS ||
 	    kshelf_cache_incr(pair->c->cache, value, 200, 1, FOREVER, &sum, racer->gfp) != -ENOBUFS)
 		return "a write got past the budget";
 	return NULL;

@@ -16,7 +16,8 @@ static void values_of_every_shape_survive_a_move(struct kunit *test)
 	struct crig *c = crig_new(test, NULL);
 	u32 len;
 
-	for (len = 1; len <= KSHELF_MAX_VALUE; len += len < 2 * PAGE_SIZE ? 7 + len / 64 : len / 2) {
+	for (len = 1; len <= KSHELF_MAX_VALUE;
+	     len += len < 2 * PAGE_SIZE ? 7 + len / 64 : len / 2) {
 		/* The key ends in the head, in a piece, or between two. */
 		CRIG_OP(c, SET, .key = (uintptr_t)rig_value(0), .key_len = 1 + len % KSHELF_MAX_KEY,
 			CRIG_SIZED('a', len), .ttl_ns = 10);

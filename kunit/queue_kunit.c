@@ -155,7 +155,7 @@ static void bytes_displace_only_on_request(struct kunit *test)
 /* The longest value needs more victims than any other critical section has work. */
 static void all_victims_go_or_none(struct kunit *test)
 {
-	const unsigned int count = DIV_ROUND_UP(KSHELF_MAX_VALUE + KSHELF_QUEUE_OVERHEAD, QRIG_COST);
+	const u32 count = DIV_ROUND_UP(KSHELF_MAX_VALUE + KSHELF_QUEUE_OVERHEAD, QRIG_COST);
 	struct qrig *q = qrig_new(test, RIG_MAX_BYTES(count * QRIG_COST));
 	unsigned int i;
 
@@ -213,7 +213,7 @@ static void a_failed_copy_leaves_a_run_in_order(struct kunit *test)
 	struct kshelf_queue_op *ops = rig_alloc(test, RUN * sizeof(*ops));
 	struct ksq_entry *entries[RUN];
 	struct qrig *q = qrig_new(test, NULL);
-	struct ksq_call call = { q->clients, .now = q->base.now, .gfp = GFP_KERNEL, .room = U32_MAX };
+	struct ksq_call call = { q->clients, NULL, q->base.now, 0, GFP_KERNEL, U32_MAX };
 	unsigned int i;
 
 	for (i = 0; i < RUN; i++) {

@@ -334,7 +334,7 @@ void qmodel_close(struct qmodel *model, unsigned int client, int process)
 	for (;;) {
 		struct qmodel_entry *entry, *first = NULL;
 
-		qmodel_for_each(entry, model) {
+		for (entry = model->entries; entry < qmodel_end(model); entry++) {
 			if (entry->state == KSHELF_RESERVED && !entry->copying &&
 			    entry->client == client && (process < 0 || entry->process == process) &&
 			    (!first || entry->delivered < first->delivered))
@@ -350,7 +350,7 @@ static struct qmodel_entry *oldest_dead(struct qmodel *model)
 {
 	struct qmodel_entry *entry, *oldest = NULL;
 
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		if (entry->state == KSHELF_DEAD && (!oldest || entry->changed < oldest->changed))
 			oldest = entry;
 	}
@@ -361,7 +361,7 @@ static struct qmodel_entry *first_unreserved(struct qmodel *model)
 {
 	struct qmodel_entry *entry;
 
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		if (entry->state != KSHELF_RESERVED && !qmodel_is_record(entry))
 			return entry;
 	}

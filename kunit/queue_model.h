@@ -81,9 +81,6 @@ static inline struct qmodel_entry *qmodel_end(struct qmodel *model)
 	return model->entries + model->count;
 }
 
-#define qmodel_for_each(entry, model) \
-	for (entry = (model)->entries; entry < qmodel_end(model); entry++)
-
 static inline bool qmodel_is_record(const struct qmodel_entry *entry)
 {
 	return entry->state > KSHELF_DEAD;

@@ -104,7 +104,7 @@ static struct qmodel_entry *find_key(struct qmodel *model, const struct qmodel_e
 {
 	struct qmodel_entry *entry;
 
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		if (entry->key_flags && !qmodel_is_record(entry) && entry->tenant == new->tenant &&
 		    key_of(entry).len == key_of(new).len && key_of(entry).tag == key_of(new).tag)
 			return entry;
@@ -156,7 +156,7 @@ static struct qmodel_entry *victim_after(struct qmodel *model, const struct qmod
 {
 	struct qmodel_entry *entry, *next = NULL;
 
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		if (entry->state == KSHELF_RESERVED || qmodel_is_record(entry) ||
 		    (last && !goes_before(model, last, entry)))
 			continue;
@@ -173,7 +173,7 @@ static bool may_displace(struct qmodel *model, u32 limit, u32 victims)
 
 	if (limit == KSHELF_LIMIT_CAPACITY)
 		return model->config.when_full != KSHELF_REJECT && !victims;
-	qmodel_for_each(entry, model)
+	for (entry = model->entries; entry < qmodel_end(model); entry++)
 		bytes += qmodel_is_record(entry) ? 0 : qmodel_cost(entry);
 	return model->config.when_full == KSHELF_MAKE_ROOM && bytes <= model->config.max_bytes;
 }

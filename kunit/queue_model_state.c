@@ -15,7 +15,7 @@ struct qmodel_entry *qmodel_find(struct qmodel *model, u64 id)
 {
 	struct qmodel_entry *entry;
 
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		if (entry->id == id)
 			return entry;
 	}
@@ -66,7 +66,7 @@ static struct qmodel_entry *first_ready(struct qmodel *model, const struct qmode
 {
 	struct qmodel_entry *entry, *best = NULL;
 
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		if (entry->state != KSHELF_READY || entry == peer ||
 		    (peer && rank_of(model, entry) != rank_of(model, peer)))
 			continue;
@@ -98,7 +98,7 @@ void qmodel_join_round(struct qmodel *model, struct qmodel_entry *entry, enum ks
 		return;
 	entry->round = other ? other->round + other->round_begun : model->last_round;
 	entry->round_begun = false;
-	qmodel_for_each(other, model) {
+	for (other = model->entries; other < qmodel_end(model); other++) {
 		if (other != entry && other->tenant == entry->tenant && other->state == state &&
 		    rank_of(model, other) == rank_of(model, entry))
 			entry->round = max(entry->round, other->round + 1);
@@ -121,7 +121,7 @@ struct kshelf_queue_stats qmodel_stats(struct qmodel *model)
 	struct qmodel_request *waiter;
 
 	stats.next_age_ns = next ? model->now - next->pushed_at : 0;
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		u64 bytes = qmodel_cost(entry) + qmodel_note_cost(entry->note);
 
 		if (qmodel_is_record(entry)) {
@@ -150,7 +150,7 @@ struct kshelf_tenant_item qmodel_tenant(struct qmodel *model, u32 tenant)
 	struct qmodel_entry *entry;
 
 	item.tenant = tenant;
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		if (entry->tenant == tenant && entry->state < KSHELF_DEAD) {
 			item.entries++;
 			item.bytes += qmodel_cost(entry);
@@ -163,7 +163,9 @@ u64 qmodel_record_room(struct qmodel *model)
 {
 	u64 max_bytes = model->config.max_bytes, bytes = qmodel_stats(model).bytes;
 
-	return model->config.keep_ns && bytes < max_bytes ? min(max_bytes / 8, max_bytes - bytes) : 0;
+	if (!model->config.keep_ns || bytes >= max_bytes)
+		return 0;
+	return min(max_bytes / 8, max_bytes - bytes);
 }
 
 void qmodel_enter(struct qmodel *model, struct qmodel_entry *entry, enum kshelf_state state)
@@ -240,8 +242,10 @@ static struct qmodel_entry *first_due(struct qmodel *model, bool reserved)
 {
 	struct qmodel_entry *entry, *first = NULL;
 
-	qmodel_for_each(entry, model) {
-		if (deadline_of(entry) > model->now || (entry->state == KSHELF_RESERVED) != reserved)
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
+		bool has_lease = entry->state == KSHELF_RESERVED;
+
+		if (deadline_of(entry) > model->now || has_lease != reserved)
 			continue;
 		if (!first || deadline_of(entry) < deadline_of(first) ||
 		    (deadline_of(entry) == deadline_of(first) && entry->changed < first->changed))
@@ -254,7 +258,7 @@ static bool forget_a_record(struct qmodel *model)
 {
 	struct qmodel_entry *entry, *oldest = NULL;
 
-	qmodel_for_each(entry, model) {
+	for (entry = model->entries; entry < qmodel_end(model); entry++) {
 		if (qmodel_is_record(entry) && (!oldest || entry->changed < oldest->changed))
 			oldest = entry;
 	}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/delay.h>
 #include <linux/pid.h>
 
 #include "queue_rig.h"
@@ -228,7 +229,7 @@ static void await_threads(struct qrig *rig)
 	int count;
 
 	while ((count = count_sleepers(rig)) < 0 || count != count_sleepers(rig))
-		yield();
+		usleep_range(20, 40);
 }
 
 void qrig_start_thread(struct qrig *rig, struct qrig_request *request, u64 wait_ns)

@@ -167,7 +167,8 @@ static void list_entries(struct trace *trace)
 		if (states ? !(states & BIT(entry->state)) : qmodel_is_record(entry))
 			continue;
 		rig_trace_agree(&trace->base, "the listed value",
-				qrig_list_next(trace->rig, cursor, states, &item), entry->value.tag);
+				qrig_list_next(trace->rig, cursor, states, &item),
+				entry->value.tag);
 		compare_item(trace, &item, entry);
 	}
 	rig_trace_agree(&trace->base, "the list's end",
@@ -377,8 +378,10 @@ static void use_token(struct trace *trace)
 
 static u64 any_id(struct trace *trace)
 {
+	if (one_in(trace, 16))
+		return 0;
 	/* Past the count are zeroes and entries that may be gone. */
-	return one_in(trace, 16) ? 0 : trace->model.entries[below(trace, trace->model.count + 1)].id;
+	return trace->model.entries[below(trace, trace->model.count + 1)].id;
 }
 
 static void use_id(struct trace *trace)
@@ -398,7 +401,8 @@ static void start_watch(struct trace *trace, unsigned int i)
 
 	trace->watches[i] = (struct ksq_watch){ .id = id, .pollers = &trace->pollers };
 	rig_trace_agree(&trace->base, "a new watch",
-			ksq_watch_start(rig->queue, rig->clients, &trace->watches[i], rig->base.now),
+			ksq_watch_start(rig->queue, rig->clients, &trace->watches[i],
+					rig->base.now),
 			id && !qmodel_find(&trace->model, id) ? -ENOENT : 0);
 	trace->model.watches[i].id = id;
 	trace->model.watches[i].over = false;

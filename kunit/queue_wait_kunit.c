@@ -251,7 +251,8 @@ static void a_pusher_whose_tenant_does_not_fit_sleeps(struct kunit *test)
 		QRIG_RUN(q, PUSH, .flags = KSHELF_PUSH_TENANT, .tenant = tenant);
 	rig_configure(&q->base, RIG_CAPACITY(1));
 	rig_configure(&q->base, RIG_MAX_BYTES(QRIG_COST));
-	waiter = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'a'), .flags = KSHELF_PUSH_TENANT, .tenant = tenant);
+	waiter = QRIG_BLOCK(q, PUSH, QRIG_JOB(0, 'a'), .flags = KSHELF_PUSH_TENANT,
+			    .tenant = tenant);
 	qrig_interrupt(q, waiter);
 	KUNIT_EXPECT_EQ(test, qrig_result(q, waiter), -ERESTARTSYS);
 	KUNIT_EXPECT_EQ(test, qrig_stats(q)->bytes, 0);

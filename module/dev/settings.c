@@ -119,7 +119,9 @@ static long advance(struct kshelf_ucmd *ucmd)
 
 static long issue_ticket(struct kshelf_ucmd *ucmd)
 {
-	return ucmd->ticket.flags ? -EINVAL : kshelf_ticket_issue(ucmd->handle, &ucmd->ticket.ticket);
+	if (ucmd->ticket.flags)
+		return -EINVAL;
+	return kshelf_ticket_issue(ucmd->handle, &ucmd->ticket.ticket);
 }
 
 const struct kshelf_command kshelf_object_commands[] = {

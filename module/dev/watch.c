@@ -57,7 +57,8 @@ long kshelf_open_watch(struct kshelf_ucmd *ucmd)
 	state->watch.id = ucmd->watch.id;
 	state->watch.pollers = &state->pollers;
 
-	ret = ksq_watch_start(ksq_of(handle->object), &handle->queue, &state->watch, KSHELF_CLOCK) ?:
+	ret = ksq_watch_start(ksq_of(handle->object), &handle->queue, &state->watch,
+			      KSHELF_CLOCK) ?:
 	      anon_inode_getfd("[kshelf-watch]", &watch_fops, state, O_RDONLY | O_CLOEXEC);
 	if (ret < 0)
 		free_watch(state);

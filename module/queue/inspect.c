@@ -73,7 +73,8 @@ static __poll_t readiness(struct kshelf_queue *queue, const struct ksq_client *c
 	if (queue->in_state[KSHELF_READY] && !queue->paused)
 		events |= KSQ_READABLE;
 	if (!queue->sealed && !ksq_quota_broken(queue, tenant, 1, KSHELF_QUEUE_OVERHEAD) &&
-	    !ksq_limit_broken(queue, false, queue->entries + 1, queue->bytes + KSHELF_QUEUE_OVERHEAD))
+	    !ksq_limit_broken(queue, false, queue->entries + 1,
+			      queue->bytes + KSHELF_QUEUE_OVERHEAD))
 		events |= KSQ_WRITABLE;
 	return events;
 }

@@ -10,7 +10,8 @@
 int ksq_check_item(const struct kshelf_queue_item *item, u64 now)
 {
 	if (item->pad || item->flags & ~ITEM_FLAGS || item->state > KSHELF_FLUSHED ||
-	    item->failure > KSHELF_WORKER_DIED || (item->flags & KSHELF_PUSH_UNIQUE && item->key_len))
+	    item->failure > KSHELF_WORKER_DIED ||
+	    (item->flags & KSHELF_PUSH_UNIQUE && item->key_len))
 		return -EINVAL;
 	if (!item->id || (item->id | item->sequence | item->round) > S64_MAX)
 		return -EINVAL;

@@ -13,9 +13,10 @@ noinline void *ksq_alloc_slow(struct kshelf_queue *queue, const struct ksq_call 
 	do {
 		u32 met = 0;
 
-		/* The heap drops the lock without serving waiters, and others use @now meanwhile. */
+		/* The heap drops the lock without serving waiters, and others then use @now. */
 		ksq_relock(queue, call->now, call->gfp);
-		blob = kshelf_blob_alloc_slow(&queue->object.heap, type, head, size, call->gfp, &met);
+		blob = kshelf_blob_alloc_slow(&queue->object.heap, type, head, size, call->gfp,
+					      &met);
 		queue->now = call->now;
 		*limit = blob ? 0 : met;
 	} while (!blob && !queue->object.freezer && ksq_records_give_way(queue));
@@ -32,8 +33,9 @@ static __always_inline void *alloc(struct kshelf_queue *queue, const struct ksq_
 struct ksq_entry *ksq_entry_alloc(struct kshelf_queue *queue, const struct ksq_call *call,
 				  u32 key_len, u32 len, u32 *limit)
 {
-	struct ksq_entry *entry = alloc(queue, call, KSQ_ENTRY, sizeof(*entry), key_len + len, limit);
+	struct ksq_entry *entry;
 
+	entry = alloc(queue, call, KSQ_ENTRY, sizeof(*entry), key_len + len, limit);
 	if (likely(entry)) {
 		entry->history = (struct ksq_history){};
 		entry->flags = 0;

@@ -213,7 +213,8 @@ static unsigned int try_pusher(struct kshelf_queue *queue, struct ksq_pusher *pu
 	if (ret == -EDQUOT)
 		join_line(queue, pusher, quota_line(push->tenant));
 	else
-		choose(queue, pusher, !ret && takes_free_room(&plan) && !ksq_born_expired(push->op));
+		choose(queue, pusher,
+		       !ret && takes_free_room(&plan) && !ksq_born_expired(push->op));
 	return 0;
 }
 

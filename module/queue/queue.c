@@ -174,7 +174,8 @@ static int queue_shut(struct kshelf_object *object, bool if_empty, const void *r
 	int ret;
 
 	ksq_lock(queue, now);
-	ret = (if_empty ? ksq_sync(queue, now, GFP_KERNEL) : 0) ?: kshelf_may_remove(object, remover);
+	ret = (if_empty ? ksq_sync(queue, now, GFP_KERNEL) : 0) ?:
+	      kshelf_may_remove(object, remover);
 	if (!ret && if_empty && queue->entries)
 		ret = -ENOTEMPTY;
 	if (!ret) {

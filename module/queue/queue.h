@@ -185,7 +185,8 @@ static inline int ksq_check_push(const struct kshelf_queue_op *op, u64 now)
 		return -EINVAL;
 	if (op->flags & KSHELF_PUSH_TTL && !kshelf_timeout_fits(op->ttl_ns, now))
 		return -ERANGE;
-	if (op->len > KSHELF_MAX_VALUE || (keyed == KSHELF_PUSH_KEY && op->key_len > KSHELF_MAX_KEY))
+	if (op->len > KSHELF_MAX_VALUE ||
+	    (keyed == KSHELF_PUSH_KEY && op->key_len > KSHELF_MAX_KEY))
 		return -EMSGSIZE;
 	return kshelf_duration_fits(op->delay_ns, now) ? 0 : -ERANGE;
 }

@@ -10,7 +10,8 @@ static bool serve_consumers(struct kshelf_queue *queue, struct list_head *list, 
 {
 	while (!list_empty(list) && ((any_ready && queue->in_state[KSHELF_READY]) ||
 				     ksq_drained(queue) || queue->object.removed)) {
-		struct ksq_consumer *first = list_first_entry(list, struct ksq_consumer, waiter.link);
+		struct ksq_consumer *first =
+			list_first_entry(list, struct ksq_consumer, waiter.link);
 
 		if (ksq_work_spent(queue))
 			return false;

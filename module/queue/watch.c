@@ -155,8 +155,8 @@ bool ksq_serve_watches(struct kshelf_queue *queue)
 }
 
 /* Returns the entry or record, NULL for an idle queue, or an ERR_PTR(): -EAGAIN to wait. */
-static struct ksq_entry *look_up(struct kshelf_queue *queue, const struct ksq_client *client, u64 id,
-				 bool awaits, u64 now)
+static struct ksq_entry *look_up(struct kshelf_queue *queue, const struct ksq_client *client,
+				 u64 id, bool awaits, u64 now)
 {
 	struct ksq_entry *entry;
 	int ret = ksq_catch_up(queue, now, GFP_KERNEL);
@@ -191,7 +191,8 @@ static struct ksq_entry *await(struct kshelf_queue *queue, struct ksq_call *call
 		if (watch->report.reply.id ||
 		    (watch->waiter.woken && !watch->id && !queue->object.removed))
 			return NULL;
-		entry = ret ? ERR_PTR(ret) : look_up(queue, call->client, watch->id, true, call->now);
+		entry = ret ? ERR_PTR(ret) :
+			      look_up(queue, call->client, watch->id, true, call->now);
 	} while (entry == ERR_PTR(-EAGAIN));
 	call->wait_ns = kshelf_wait_left(deadline);
 	return entry;
@@ -214,7 +215,9 @@ int ksq_status(struct kshelf_queue *queue, struct ksq_call *call, const struct k
 		watch.report = report_of(entry, ksq_public_state(entry), ksq_history(entry).note);
 
 	*reply = watch.report.reply;
-	ret = PTR_ERR_OR_ZERO(entry) ?: wants_note && reply->outcome.len > call->room ? -EMSGSIZE : 0;
+	ret = PTR_ERR_OR_ZERO(entry);
+	if (wants_note && reply->outcome.len > call->room)
+		ret = -EMSGSIZE;
 	if (ret || !wants_note)
 		drop_report(queue, &watch);
 	*note = watch.report.note;

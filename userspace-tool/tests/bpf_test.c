@@ -27,8 +27,8 @@ static const unsigned int needs[KFUNC_COUNT] = {
 /* The program through which the test makes its calls. */
 static int program;
 
-#define for_each_kfunc(kfunc)	\
-	for (enum kfunc kfunc = 0; kfunc < KFUNC_COUNT && (set_case("kfunc %d", kfunc), 1); kfunc++)
+#define for_each_kfunc(each)	\
+	for (enum kfunc (each) = 0; (each) < KFUNC_COUNT && (set_case("kfunc %d", each), 1); (each)++)
 #define ticket_of(handle)	issue(object_of(handle))
 
 static uint64_t issue(struct kshelf_object *object)

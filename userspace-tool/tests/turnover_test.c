@@ -45,6 +45,7 @@ static void displaced_entries_leave_memory_flat(void **state)
 
 	alarm(LONG_TEST_SECONDS);
 	set_capacity(queue, 2);
+	expect(configure(queue, .fields = KSHELF_SET_KEEP, .keep_ns = 0), 0);
 	while (priority > -passing) {
 		for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
 			ops[i] = QUEUE_OP(PUSH, VALUE("better"), .priority = priority--);

@@ -10,7 +10,7 @@
 
 static const struct row *row;
 static struct kshelf_queue *queue;
-static char *buffer;
+static char *buffer, *stacks;
 
 static void await_waiters(bool pushers)
 {
@@ -56,10 +56,10 @@ static void measure_blocked_pushers(void)
 		.fields = KSHELF_SET_CAPACITY | KSHELF_SET_WHEN_FULL, .capacity = 1,
 		.when_full = KSHELF_REJECT,
 	};
-	char *stacks = allocate(row->waiters, STACK_BYTES);
 	pthread_attr_t attributes;
 	pthread_t thread;
 
+	stacks = allocate(row->waiters, STACK_BYTES);
 	must(kshelf_queue_create(NULL, &config, &queue));
 	pthread_attr_init(&attributes);
 	for (size_t i = 0; i < row->waiters; i++) {
