@@ -312,7 +312,8 @@ int ksq_take_one(struct kshelf_queue *queue, const struct kshelf_queue_op *op, u
 		 struct ksq_entry **entry, struct kshelf_queue_reply *reply);
 int ksq_consumer_wait(struct kshelf_queue *queue, struct ksq_call *call,
 		      const struct kshelf_queue_op *op, struct ksq_entry **entry,
-		      struct kshelf_queue_reply *reply);
+		      struct kshelf_queue_reply *reply)
+	__releases(&queue->object.lock.spin);
 int ksq_sleep(struct kshelf_queue *queue, const struct ksq_call *call, struct kshelf_waiter *waiter,
 	      u64 deadline);
 bool ksq_serve(struct kshelf_queue *queue);

@@ -42,6 +42,7 @@ noinline void ksq_unlock_slow(struct kshelf_queue *queue)
 
 /* Ends one critical section and starts the next. */
 noinline void ksq_relock(struct kshelf_queue *queue, u64 now, gfp_t gfp)
+	__must_hold(&queue->object.lock.spin)
 {
 	ksq_unlock(queue);
 	if (gfpflags_allow_blocking(gfp))

@@ -49,6 +49,7 @@ struct ksq_entry *ksq_entry_alloc(struct kshelf_queue *queue, const struct ksq_c
 
 static void write_span(struct kshelf_queue *queue, const struct ksq_call *call,
 		       struct kshelf_span span, const void *from)
+	__must_hold(&queue->object.lock.spin)
 {
 	if (!span.blob->chained) {
 		kshelf_span_write(span, from);
@@ -64,7 +65,7 @@ struct ksq_entry *ksq_entry_copy(struct kshelf_queue *queue, const struct ksq_ca
 {
 	struct ksq_entry *entry = ksq_entry_alloc(queue, call, key_len, len, limit);
 
-	if (entry && key_len)
+	if (entry && bytes->key)
 		kshelf_span_write((struct kshelf_span){ &entry->blob, 0, key_len }, bytes->key);
 	if (entry && len)
 		write_span(queue, call, ksq_value(entry), bytes->value);

@@ -53,6 +53,7 @@ static int relock_after_sleep(struct kshelf_queue *queue, struct kshelf_waiter *
 /* Drops the lock while it sleeps. The caller takes a waiter that was not woken off its list. */
 int ksq_sleep(struct kshelf_queue *queue, const struct ksq_call *call, struct kshelf_waiter *waiter,
 	      u64 deadline)
+	__must_hold(&queue->object.lock.spin)
 {
 	int ret;
 
@@ -83,6 +84,7 @@ static int stop_waiting(struct kshelf_queue *queue, struct ksq_consumer *consume
 noinline int ksq_consumer_wait(struct kshelf_queue *queue, struct ksq_call *call,
 			       const struct kshelf_queue_op *op, struct ksq_entry **entry,
 			       struct kshelf_queue_reply *reply)
+	__releases(&queue->object.lock.spin)
 {
 	struct ksq_consumer consumer = { .op = op, .reply = reply, .room = call->room };
 	u64 now = KSHELF_CLOCK, deadline = kshelf_deadline(call->wait_ns, &now);
