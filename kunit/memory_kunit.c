@@ -208,6 +208,8 @@ static void a_cache_evicts_when_its_table_cannot_grow(struct kunit *test)
 		set_sized(c, n, PAGE_SIZE);
 	buckets = crig_buckets(c);
 	rig_use_up_budget(test, c->base.object);
+	/* Otherwise the worker may give the budget back enough pages for a table. */
+	disable_delayed_work_sync(&c->base.object->heap.trim);
 	for (; n < 40 * buckets; n++)
 		KUNIT_ASSERT_EQ(test, set_sized(c, n, 1), 0);
 	KUNIT_EXPECT_EQ(test, crig_buckets(c), buckets);

@@ -48,7 +48,7 @@ test_metrics_have_the_counters() {
 		kshelf_queue_entries{$jobs,state="ready"} 1
 		kshelf_queue_entries{$jobs,state="delayed"} 1
 		# TYPE kshelf_queue_outcomes_total counter
-		kshelf_queue_outcomes_total{$jobs,outcome="acked"} 1
+		kshelf_queue_outcomes_total{$jobs,outcome="done"} 1
 		kshelf_refusals_total{$jobs,cause="capacity"} 1
 		kshelf_queue_tenant_refusals_total{$jobs,cause="full",tenant="7"} 1
 		kshelf_queue_tenant_entries{$jobs,tenant="7"} 2

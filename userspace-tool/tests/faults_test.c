@@ -110,9 +110,24 @@ static bool walk_was_cut_short(struct scene *scene, const struct reference *refe
 	return true;
 }
 
+/* An ack or a release stands without its note, and the entry or its record says so. */
+static bool note_was_lost(struct scene *scene)
+{
+	struct kshelf_queue_reply reply;
+
+	return scene->op->traits & NOTES &&
+	       !kshelf_queue_status(kshelf_as_queue(scene->admin), scene->ids[RESERVED], NULL, 0,
+				    &reply) &&
+	       reply.flags & KSHELF_REPLY_NOTE_LOST && reply.state != KSHELF_RESERVED;
+}
+
 /* A call that succeeds in spite of a fault has had its whole effect. */
 static void check_success(struct scene *scene, const struct reference *reference, int result)
 {
+	if (note_was_lost(scene)) {
+		tally.absorbed++;
+		return;
+	}
 	expect_text(take_snapshot(scene, false).text, reference->after.text);
 	if (walk_was_cut_short(scene, reference, result)) {
 		tally.absorbed++;

@@ -69,8 +69,9 @@ static void audit_entries(struct handle *handle)
 		struct totals alive = sum_entries(handle, living);
 		struct totals of_tenants = sum_tenants(handle);
 
-		require(at_least(listed, read_usage(handle).held));
-		require(at_least(alive, of_tenants));
+		/* A list does not show all bytes: a delivered entry's key still counts. */
+		require(listed.entries >= read_usage(handle).held.entries);
+		require(alive.entries >= of_tenants.entries);
 		require(at_least(of_tenants, sum_entries(handle, living)));
 	}
 
@@ -92,7 +93,7 @@ static void audit_records(struct handle *handle)
 	before = read_usage(handle).records;
 	listed = sum_entries(handle, RECORD_STATES);
 	require(at_least(before, listed));
-	require(at_least(listed, read_usage(handle).records));
+	require(listed.entries >= read_usage(handle).records.entries);
 	require(!issue(handle->fd, KSHELF_IOC_CONFIGURE, &keep_none));
 }
 
