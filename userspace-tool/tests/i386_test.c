@@ -2,6 +2,7 @@
 /*
  * Runs the ABI's suites again, with them and the library built as 32-bit programs.
  *
+ * vm-kernels: 6.1 6.12 custom
  * vm-run: --add $BUILD/tests/i386:/work/tests/i386
  */
 #include "support/harness.h"

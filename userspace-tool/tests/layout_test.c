@@ -2,6 +2,8 @@
 /*
  * The numbers that compiled clients depend on. A row here may be added, and never changed.
  * Only a struct's size may grow, as it gains fields at its end.
+ *
+ * vm-kernels: 6.1 6.12 custom
  */
 #include "support/harness.h"
 

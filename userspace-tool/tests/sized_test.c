@@ -2,6 +2,8 @@
 /*
  * The library's calls as programs make them that were built with older and newer headers.
  * Each struct ends where the program's memory does, so that a step past it crashes.
+ *
+ * vm-kernels: 6.1 6.12 custom
  */
 #include "support/objects.h"
 

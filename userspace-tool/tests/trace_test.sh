@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# vm-kernels: debug 6.1 6.12 custom
+# vm-kernels: 6.1 6.12 custom
 tracing=/sys/kernel/tracing
 
 exercise() {

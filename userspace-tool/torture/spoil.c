@@ -39,10 +39,10 @@ static enum validity spoil(void *member, enum flaw flaw)
 		*word = ONE_OF(0, 3, 7, UINT32_MAX);
 		return MALFORMED;
 	case FLAW_FLAGS:
-		*word |= 1U << 30;
+		*word |= 1U << 31;
 		return MALFORMED;
 	case FLAW_SHORT_FLAGS:
-		*(uint16_t *)member |= 1U << 15;
+		*(uint16_t *)member |= 1U << 14;
 		return MALFORMED;
 	case FLAW_COUNT:
 		*word = ONE_OF(0, KSHELF_MAX_BATCH + 1, 1U << 31, UINT32_MAX);
