@@ -9,6 +9,7 @@
  * tables are charged to nobody, and its walks can miss entries or never end.
  */
 #include <linux/bit_spinlock.h>
+#include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "internal.h"

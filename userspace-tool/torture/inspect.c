@@ -101,7 +101,7 @@ static uint64_t check_queue_item(struct handle *handle, const struct kshelf_list
 		require(listed_intact(walk, item->note_offset, item->note_len, item->id));
 	}
 	remember(item->state == KSHELF_DEAD ? &handle->dead : &handle->stored, item->id, 0);
-	return KSHELF_QUEUE_OVERHEAD + item->len + item->key_len + item->note_len;
+	return KSHELF_QUEUE_OVERHEAD + item->len + item->key_len;
 }
 
 static uint64_t check_cache_item(const struct kshelf_list *walk, int index)
