@@ -88,7 +88,7 @@ static inline bool ksc_may_take_mutex(gfp_t gfp)
 
 static inline u64 ksc_cost(const struct ksc_entry *entry)
 {
-	return entry->blob.size + KSHELF_CACHE_OVERHEAD;
+	return (u64)entry->blob.size + KSHELF_CACHE_OVERHEAD;
 }
 
 static inline u64 ksc_deadline(const struct ksc_entry *entry)

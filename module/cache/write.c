@@ -32,6 +32,8 @@ static int check_conditions(struct kshelf_cache *cache, const struct ksc_call *c
 	*old = ksc_find_live(cache, &call->key);
 	if (op->code == KSHELF_CACHE_FILL && !ksc_claim_stands(cache, &call->key, op->token))
 		return -ESTALE;
+	if (likely(!op->flags))
+		return 0;
 	if (!*old)
 		return op->flags & (KSHELF_IF_PRESENT | KSHELF_IF_VERSION) ? -ENOENT : 0;
 	if (op->flags & KSHELF_IF_ABSENT)

@@ -14,8 +14,9 @@
 
 static inline u64 kshelf_now(u64 *now)
 {
+	/* The mask changes no reading, and lets the compiler drop the next call's test. */
 	if (*now == KSHELF_CLOCK)
-		*now = ktime_get_boottime_ns();
+		*now = ktime_get_boottime_ns() & KTIME_MAX;
 	return *now;
 }
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -121,10 +122,20 @@ static int dispatch(int argc, char **argv)
 	return given(&args, OPT(HELP)) ? print_help(command) : command->run(&args);
 }
 
+/* The static buffers are large and mostly untouched. Huge pages would make a worker 10 MiB. */
+static void keep_buffers_sparse(void)
+{
+	extern char edata[], end[];
+	char *start = edata - (uintptr_t)edata % getpagesize();
+
+	madvise(start, end - start, MADV_NOHUGEPAGE);
+}
+
 int main(int argc, char **argv)
 {
 	int status;
 
+	keep_buffers_sparse();
 	plug_closed_streams();
 	open_streams();
 	status = dispatch(argc - 1, argv + 1);

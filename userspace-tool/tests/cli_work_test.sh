@@ -268,6 +268,7 @@ test_stat_shows_idle_workers_and_list_the_holder() {
 	eventually counter_is jobs waiting_consumers 3
 	ok kshelf queue push jobs a
 	eventually test -s holder
+	ok grep -qE '^RssAnon:\s+[0-9]{1,3} kB' "/proc/$(<holder)/status"
 	shows 2 kshelf stat jobs -n -o waiting_consumers
 	shows "$(<holder)" kshelf queue list jobs -n -o pid
 	kill -HUP "$(<holder)"

@@ -70,7 +70,7 @@ static void print_zadd(FILE *in, size_t number)
 #define LOAD		"kshelf cache load $C --ttl 1h"
 #define WORK		"kshelf queue work $Q -j 2 --drain --arg -- "
 #define XARGS		"xargs -P 2 -n 1 "
-#define TAKE_OUT(object)	" <in && kshelf dump " object " >in && kshelf rm " object
+#define TAKE_OUT(object)	" <in && kshelf dump " object " >in && kshelf rm --force " object
 #define PRINTS_VALUE	"read -r value <out; [ \"$value\" = $V ]"
 #define PRINTS_N_LINES	"[ $(wc -l <out) = $N ]"
 #define PRINTS_A_DUMP	"[ $(wc -l <out) -gt $N ]"
