@@ -15,7 +15,7 @@ results-stress: JOBS ?= 10000
 results-stress: SEED ?= 1
 results-stress:
 	@vm/packages tools test
-	@vm/run --timeout 7200 --add userspace-tool/tests --program shunit2 \
+	@vm/run --cpus 1 --timeout 7200 --add userspace-tool/tests --program shunit2 \
 		-- env JOBS='$(JOBS)' SEED='$(SEED)' tests/cli_results_test.sh
 
 install: install-cli

@@ -296,8 +296,7 @@ static void a_memory_cap_loses_nothing(void **state)
 
 	expect(run_command(RESTORE, &free_run), 0);
 	printf("restored %zu MiB in %zu KiB\n", file.st_size / MIB, free_run.peak_bytes / KIB);
-	/* The program and its libraries are resident too, at no cgroup's cost. */
-	expect_within(free_run.peak_bytes, 1, scale.cap + 3 * MIB);
+	expect_within(free_run.peak_bytes, 1, scale.cap);
 
 	/* With nothing to build, the cap is enough to read and check the whole file. */
 	expect(run_command(RESTORE, &capped), 0);
