@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
+import gc
 import os
 import pickle
 import re
@@ -122,12 +123,16 @@ def test_calls_leak_no_descriptor_and_no_object(cache, queue):
     def held():
         return len(os.listdir("/proc/self/fd")), sys.getrefcount(key), sys.getrefcount(value)
 
-    use()
-    before, blocks = held(), sys.getallocatedblocks()
-    for _ in range(100):
-        use()
+    def blocks_after(calls):
+        for _ in range(calls):
+            use()
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    # The interpreter's caches fill for a while. A leak is a block or more for every call.
+    blocks, before = blocks_after(100), held()
+    assert blocks_after(400) - blocks < 300
     assert held() == before
-    assert sys.getallocatedblocks() - blocks < 100
 
 
 def test_the_manual_s_examples_run():
