@@ -298,6 +298,9 @@ static __flatten int run_ops(struct kshelf_request *request, const void *first, 
 	}
 	if (unlikely(done < 0))
 		return done;
+	/* A claim that gives no token has only read. */
+	if (ops->code == KSHELF_CACHE_CLAIM)
+		changes = ((struct kshelf_cache_reply *)replies)->token;
 	return kshelf_publish(request, replies, REPLY_SIZE, done) && !changes ? -EFAULT : done;
 }
 
