@@ -141,6 +141,7 @@ static int op_claim(struct kshelf_request *request, struct ksc_call *call)
 
 	if (!request->reply_size)
 		return -EINVAL;
+	WRITE_ONCE(request->handle->has_held, true);
 	ret = ksc_claim(cache, &request->handle->cache, call, &request->wait_ns);
 	if (ret || !call->reply->token)
 		return ret ?: emit_now(request, call);

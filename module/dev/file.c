@@ -71,13 +71,24 @@ static void handle_show_fdinfo(struct seq_file *seq, struct file *file)
 		   handle->rights & KSHELF_ADMIN ? 'a' : '-');
 }
 
-/* Every close comes here. That of a dying process gives back what the process has taken. */
+static void give_back(struct kshelf_holders *holders, struct pid *pid)
+{
+	struct kshelf_handle *handle = container_of(holders, struct kshelf_handle, holders);
+
+	ops_of(handle)->detach(handle, pid);
+}
+
+/* Every close comes here. What the process has taken goes back when it dies, now or later. */
 static int handle_flush(struct file *file, fl_owner_t owner)
 {
 	struct kshelf_handle *handle = file->private_data;
 
+	if (!READ_ONCE(handle->has_held))
+		return 0;
 	if (current->flags & PF_EXITING && !atomic_read(&current->signal->live))
-		ops_of(handle)->detach(handle, task_tgid(current));
+		give_back(&handle->holders, task_tgid(current));
+	else if (file_count(file) > 1)
+		kshelf_holders_add_current(&handle->holders);
 	return 0;
 }
 
@@ -97,6 +108,7 @@ static int handle_release(struct inode *inode, struct file *file)
 
 	if (object) {
 		kshelf_ticket_revoke(handle);
+		kshelf_holders_destroy(&handle->holders);
 		if (READ_ONCE(object->freezer) == handle)
 			kshelf_object_freeze(object, handle, false, KSHELF_CLOCK);
 		ops_of(handle)->detach(handle, NULL);
@@ -152,5 +164,6 @@ void kshelf_handle_attach(struct file *file, struct kshelf_object *object)
 	handle->kind = object->core->kind;
 	if (handle->kind == KSHELF_CACHE)
 		file->f_mapping = ksc_window_mapping(ksc_of(object), file_inode(file));
+	kshelf_holders_init(&handle->holders, give_back);
 	ops_of(handle)->attach(handle);
 }

@@ -100,6 +100,22 @@ static void exactly_one_waiter_takes_over(void **state)
 	}
 }
 
+static void a_claim_ends_with_a_process_that_has_closed_the_shared_handle(void **state)
+{
+	struct kshelf_cache *cache = new_cache(NULL);
+	pid_t claimer;
+
+	in_child(claimer) {
+		win(cache, HOUR);
+		kshelf_cache_close(cache);
+		raise(SIGSTOP);
+	}
+	await(process_state(claimer) == 'T');
+	expect(cache_stats(cache).claims, 1);
+	kill_child(claimer);
+	await(!cache_stats(cache).claims);
+}
+
 static void a_write_revokes_the_claim(void **state)
 {
 	const struct kshelf_cache_op writes[] = {
@@ -383,6 +399,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(waiters_get_what_the_claimer_fills),
 		TEST(exactly_one_waiter_takes_over),
+		TEST(a_claim_ends_with_a_process_that_has_closed_the_shared_handle),
 		TEST(a_write_revokes_the_claim),
 		TEST(a_failed_write_leaves_the_claim),
 		TEST(a_claim_outlasts_its_lease_until_taken_over),

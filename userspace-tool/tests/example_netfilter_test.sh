@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
+# vm-kernels: 6.1 6.12 custom
 # vm-run: --module examples/netfilter --add examples/netfilter/decide.sh
 # shellcheck source=userspace-tool/tests/support/examples.sh
 . /work/tests/support/examples.sh

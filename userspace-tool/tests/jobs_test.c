@@ -107,7 +107,7 @@ static void a_live_process_keeps_its_job_until_the_last_close(void **state)
 
 static void a_job_returns_when_its_process_ends_though_the_handle_is_shared(void **state)
 {
-	enum { KILLED, EXITS, WAYS };
+	enum { KILLED, EXITS, CLOSES_AND_EXITS, EXECS, WAYS };
 	struct kshelf_queue *queue = new_queue(NULL);
 	uint64_t parents = push(queue, 0, "parent's");
 
@@ -119,7 +119,11 @@ static void a_job_returns_when_its_process_ends_though_the_handle_is_shared(void
 		set_case("way %d", way);
 		in_child(worker) {
 			take(queue, "child's", HOUR);
+			if (way == CLOSES_AND_EXITS)
+				kshelf_queue_close(queue);
 			raise(SIGSTOP);
+			if (way == EXECS)
+				execlp("true", "true", NULL);
 		}
 		await(process_state(worker) == 'T');
 		expect(queue_item(queue, id).pid, worker);

@@ -135,8 +135,9 @@ def test_calls_leak_no_descriptor_and_no_object(cache, queue):
     assert held() == before
 
 
-def test_the_manual_s_examples_run():
-    with open("/work/docs/python.md") as manual:
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manual_s_examples_run(page):
+    with open(f"/work/{page}") as manual:
         examples = re.findall(r"^```python\n(.*?)^```", manual.read(), re.MULTILINE | re.DOTALL)
     assert examples
     Child(exec, "\n".join(examples), {"__name__": "manual"}, user="alice").succeeds()
