@@ -38,8 +38,8 @@ test_what_ended_undone_can_be_pushed_again() {
 	ok kshelf queue push q --jsonl <<-'END'
 		{"value_base64":"/w==","priority":5,"tenant":7,"key":"k"}
 		{"value":"b","priority":5,"unique":true}
-		{"value":"c","ttl":"1ms"}
 		{"value":"d"}
+		{"value":"c","ttl":"1ms"}
 	END
 	eventually counter_is q expired 1
 	ok kshelf queue create again
@@ -90,7 +90,7 @@ test_a_wait_gives_the_result_or_the_reason() {
 test_a_lost_result_is_not_an_empty_one() {
 	ok kshelf queue create q --max-bytes 64K
 	pushes a
-	kshelf queue work q --drain --result -- printf '%20000s' '' 2>/dev/null
+	prints "$(printf '%20000s' '')" kshelf queue work q --drain --result -- printf '%20000s' ''
 	refuses 3 'no room for its result' kshelf queue wait q "$id"
 	prints $'done\n' kshelf queue status q "$id"
 }
