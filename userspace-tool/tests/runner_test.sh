@@ -110,6 +110,11 @@ test_a_suite_that_ends_early_fails() {
 	suffix='' suite_prints 'FAIL own' 'echo "[       OK ] first"'
 }
 
+test_the_summary_of_cmocka_is_not_counted_as_a_test() {
+	suffix='' suite_prints 'FAIL own: 0 passed, 1 failed' 'echo "[  FAILED  ] first"' \
+		'echo "[  FAILED  ] own_test: 1 test(s), listed below:"' 'echo "[  FAILED  ] first"'
+}
+
 test_a_skipped_test_is_counted_and_says_why() {
 	suite_prints $'SKIP: no history\nPASS own: 1 passed, 0 failed, 1 skipped' \
 		'test_a() { :; }' 'test_b() { echo "SKIP: no history"; }' '. shunit2'
