@@ -2,7 +2,7 @@
 /*
  * The kfuncs and their tickets.
  *
- * vm-kernels: 6.12
+ * vm-kernels: 6.12 custom
  * vm-run: --module userspace-tool/tests/bpf/irqs_off
  */
 #include <arpa/inet.h>

@@ -2,7 +2,7 @@
 /*
  * One cgroup pays for an object, its creator's, and its limit gets nobody killed.
  *
- * vm-kernels: 6.12 6.1
+ * vm-kernels: 6.12 6.1 custom
  */
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # What kshelf.service runs, and kshelf upgrade. make deb-test has them under systemd.
-# vm-kernels: 6.12
+# vm-kernels: 6.12 custom
 # vm-run: --disk 512M --program fsfreeze
 # shellcheck source=userspace-tool/tests/support/cli.sh
 . "${0%/*}/support/cli.sh"

@@ -2,7 +2,7 @@
 /*
  * Workers that are killed and stopped lose no job, and finish none twice.
  *
- * vm-kernels: 6.12
+ * vm-kernels: 6.12 custom
  */
 #include <sched.h>
 #include <stdatomic.h>

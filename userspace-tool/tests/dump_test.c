@@ -3,7 +3,7 @@
  * The command's dump and restore, killed and starved while clients write. Every write that was
  * acknowledged must survive, and no client may ever see part of an object. --full takes 100 MiB.
  *
- * vm-kernels: 6.12
+ * vm-kernels: 6.12 custom
  * vm-run: --disk 512M
  */
 #include <fcntl.h>

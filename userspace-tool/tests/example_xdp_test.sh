@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# vm-kernels: 6.12
+# vm-kernels: 6.12 custom
 # vm-run: --add $BUILD/examples/xdp
 # shellcheck source=userspace-tool/tests/support/examples.sh
 . /work/tests/support/examples.sh

@@ -3,7 +3,7 @@
  * An object's real memory follows max_bytes and its use, whatever sizes its values have had.
  * An argument gives max_bytes in MiB.
  *
- * vm-kernels: 6.12
+ * vm-kernels: 6.12 custom
  */
 #include <fcntl.h>
 #include <sys/param.h>

@@ -3,7 +3,7 @@
  * A user who keeps one entry of every page on purpose pins no more than their limits allow.
  * An argument gives max_bytes in MiB.
  *
- * vm-kernels: 6.12
+ * vm-kernels: 6.12 custom
  */
 #include <sys/param.h>
 

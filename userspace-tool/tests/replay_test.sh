@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # kshelf-replay, on traces whose results are known.
-# vm-kernels: 6.12
+# vm-kernels: 6.12 custom
 # vm-run: --add $BUILD/bench/kshelf-replay:/usr/bin/kshelf-replay
 
 # replay FORMAT ARGUMENT...: the trace is what printf makes of FORMAT.

@@ -9,7 +9,7 @@
  * other one waiting, so the closer bound on a hold applies only with --counted, which is --all
  * in a VM whose clock counts instructions.
  *
- * vm-kernels: 6.12
+ * vm-kernels: 6.12 custom
  * vm-run: --append preempt=none
  */
 #include <pthread.h>

@@ -3,7 +3,7 @@
  * A small queue that very many entries pass through stays small, and keeps flowing.
  * With --all, which is `make scale`, ten million do.
  *
- * vm-kernels: 6.12
+ * vm-kernels: 6.12 custom
  */
 #include "support/bulk.h"
 

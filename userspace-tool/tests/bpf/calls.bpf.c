@@ -119,10 +119,11 @@ int null_store(void *packet)
 	return bpf_kshelf_cache_set(NULL, key, sizeof(key), key, sizeof(key));
 }
 
+/* With a constant index, newer verifiers know that the lookup cannot fail. */
 SEC("?xdp")
 int maybe_null_buffer(void *packet)
 {
-	return bpf_kshelf_queue_pop(0, the_call(), 8);
+	return bpf_kshelf_queue_pop(0, bpf_map_lookup_elem(&calls, &unknown), 8);
 }
 
 /* Tracing programs can run under an object's own lock. */
