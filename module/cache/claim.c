@@ -135,25 +135,23 @@ void ksc_end_flushed_claims(struct kshelf_cache *cache)
 	}
 }
 
-static struct ksc_claim *claim_held_by(struct ksc_client *client, const struct pid *holder)
-{
-	struct ksc_claim *claim;
-
-	list_for_each_entry(claim, &client->claims, client_link) {
-		if (!holder || claim->holder == holder)
-			return claim;
-	}
-	return NULL;
-}
-
-/* Ends the client's claims that the process @holder has taken, or with NULL, all of them. */
+/*
+ * Ends the client's claims that the process @holder has taken, or with NULL, all of
+ * them. Calls for one client must not overlap: one would miss what the other has yet to see.
+ */
 void ksc_end_claims(struct kshelf_cache *cache, struct ksc_client *client, struct pid *holder)
 {
-	struct ksc_claim *claim;
+	LIST_HEAD(unseen);
 
 	ksc_lock(cache, KSHELF_CLOCK);
-	while ((claim = claim_held_by(client, holder))) {
-		end_claim(cache, claim);
+	list_splice_init(&client->claims, &unseen);
+	while (!list_empty(&unseen)) {
+		struct ksc_claim *claim = list_first_entry(&unseen, struct ksc_claim, client_link);
+
+		if (!holder || claim->holder == holder)
+			end_claim(cache, claim);
+		else
+			list_move_tail(&claim->client_link, &client->claims);
 		ksc_step(cache, KSHELF_CLOCK);
 	}
 	ksc_unlock(cache);

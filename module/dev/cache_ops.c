@@ -141,8 +141,8 @@ static int op_claim(struct kshelf_request *request, struct ksc_call *call)
 
 	if (!request->reply_size)
 		return -EINVAL;
-	WRITE_ONCE(request->handle->has_held, true);
-	ret = ksc_claim(cache, &request->handle->cache, call, &request->wait_ns);
+	ret = kshelf_holders_add_current(&request->handle->holders) ?:
+	      ksc_claim(cache, &request->handle->cache, call, &request->wait_ns);
 	if (ret || !call->reply->token)
 		return ret ?: emit_now(request, call);
 	if (!kshelf_publish(request, call->reply, REPLY_SIZE, 1))

@@ -78,17 +78,13 @@ static void give_back(struct kshelf_holders *holders, struct pid *pid)
 	ops_of(handle)->detach(handle, pid);
 }
 
-/* Every close comes here. What the process has taken goes back when it dies, now or later. */
+/* What a dying process has taken goes back here, before its parent can learn of the death. */
 static int handle_flush(struct file *file, fl_owner_t owner)
 {
 	struct kshelf_handle *handle = file->private_data;
 
-	if (!READ_ONCE(handle->has_held))
-		return 0;
-	if (current->flags & PF_EXITING && !atomic_read(&current->signal->live))
-		give_back(&handle->holders, task_tgid(current));
-	else if (file_count(file) > 1)
-		kshelf_holders_add_current(&handle->holders);
+	if (current->flags & PF_EXITING)
+		kshelf_holders_reap(&handle->holders);
 	return 0;
 }
 
@@ -166,4 +162,9 @@ void kshelf_handle_attach(struct file *file, struct kshelf_object *object)
 		file->f_mapping = ksc_window_mapping(ksc_of(object), file_inode(file));
 	kshelf_holders_init(&handle->holders, give_back);
 	ops_of(handle)->attach(handle);
+	/*
+	 * Then the opener needs no memory to drain a queue that has filled its cgroup.
+	 * If this fails, its first take tries again.
+	 */
+	kshelf_holders_add_current(&handle->holders);
 }

@@ -22,7 +22,6 @@ struct kshelf_handle {
 	struct kshelf_scratch *scratch;		/* that its last batch has left; see batch.c */
 	u64 ticket;				/* for BPF programs, or 0; see ticket.c */
 	struct rhash_head ticket_node;
-	bool has_held;				/* or tried to: a job or a claim */
 	struct kshelf_holders holders;
 	union {
 		struct ksq_client queue;

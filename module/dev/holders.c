@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A process that has closed its descriptor, as exec does, dies without another call
- * to the file. So the handle waits for that death, where a pidfd's poller would.
+ * A process that has closed its descriptor, as exec does, or that shares its table of
+ * descriptors, dies without a call to the file. So the handle waits for the death of
+ * each process that takes something, where a pidfd's poller would.
  */
-#include <linux/pid.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "holders.h"
@@ -12,7 +11,7 @@
 #include "../object/alarm.h"
 
 struct holder {
-	struct list_head link;
+	struct hlist_node link;
 	struct pid *pid;
 	struct wait_queue_entry wait;
 };
@@ -29,28 +28,37 @@ static bool has_died(struct pid *pid)
 	return died;
 }
 
-static void free_holder(struct holder *holder)
+static void free_holder(struct kshelf_holders *holders, struct holder *holder)
 {
+	/* This must come before the put, after which a new process can have the address. */
+	if (holders->latest == holder->pid)
+		WRITE_ONCE(holders->latest, NULL);
 	remove_wait_queue(&holder->pid->wait_pidfd, &holder->wait);
-	list_del(&holder->link);
+	hash_del(&holder->link);
 	put_pid(holder->pid);
 	kfree(holder);
 }
 
-static void reap_holders(struct work_struct *work)
+void kshelf_holders_reap(struct kshelf_holders *holders)
 {
-	struct kshelf_holders *holders = container_of(work, struct kshelf_holders, work);
-	struct holder *holder, *next;
+	struct hlist_node *next;
+	struct holder *holder;
+	int bucket;
 
 	mutex_lock(&holders->lock);
-	list_for_each_entry_safe(holder, next, &holders->list, link) {
+	hash_for_each_safe(holders->table, bucket, next, holder, link) {
 		if (has_died(holder->pid)) {
 			holders->give_back(holders, holder->pid);
-			free_holder(holder);
+			free_holder(holders, holder);
 		}
 		cond_resched();
 	}
 	mutex_unlock(&holders->lock);
+}
+
+static void reap_work(struct work_struct *work)
+{
+	kshelf_holders_reap(container_of(work, struct kshelf_holders, work));
 }
 
 /* With interrupts off. The exit of a single thread can come here too. */
@@ -60,50 +68,56 @@ static int holder_exited(struct wait_queue_entry *wait, unsigned int mode, int f
 	return 0;
 }
 
-static bool is_listed(struct kshelf_holders *holders, struct pid *pid)
+static int add_locked(struct kshelf_holders *holders, struct pid *pid)
 {
 	struct holder *holder;
 
-	list_for_each_entry(holder, &holders->list, link) {
+	hash_for_each_possible(holders->table, holder, link, (unsigned long)pid) {
 		if (holder->pid == pid)
-			return true;
+			return 0;
 	}
-	return false;
+
+	holder = kzalloc(sizeof(*holder), KSHELF_GFP_USER);
+	if (!holder)
+		return -ENOMEM;
+	holder->pid = get_pid(pid);
+	init_waitqueue_func_entry(&holder->wait, holder_exited);
+	holder->wait.private = &holders->work;
+	add_wait_queue(&pid->wait_pidfd, &holder->wait);
+	hash_add(holders->table, &holder->link, (unsigned long)pid);
+	return 0;
 }
 
-/* A close cannot fail. With no memory, what the process holds waits for its lease. */
-void kshelf_holders_add_current(struct kshelf_holders *holders)
+int kshelf_holders_add(struct kshelf_holders *holders, struct pid *pid)
 {
-	struct holder *holder = kzalloc(sizeof(*holder), KSHELF_GFP_USER);
-	struct pid *pid = task_tgid(current);
+	int ret;
 
 	mutex_lock(&holders->lock);
-	if (holder && !is_listed(holders, pid)) {
-		holder->pid = get_pid(pid);
-		init_waitqueue_func_entry(&holder->wait, holder_exited);
-		holder->wait.private = &holders->work;
-		add_wait_queue(&pid->wait_pidfd, &holder->wait);
-		list_add(&holder->link, &holders->list);
-		holder = NULL;
-	}
+	ret = add_locked(holders, pid);
+	if (!ret)
+		WRITE_ONCE(holders->latest, pid);
 	mutex_unlock(&holders->lock);
-	kfree(holder);
+	return ret;
 }
 
 void kshelf_holders_init(struct kshelf_holders *holders, kshelf_give_back_fn *give_back)
 {
 	mutex_init(&holders->lock);
-	INIT_LIST_HEAD(&holders->list);
-	INIT_WORK(&holders->work, reap_holders);
+	hash_init(holders->table);
+	INIT_WORK(&holders->work, reap_work);
 	holders->give_back = give_back;
 }
 
 /* At the last close. Once no holder is on a wait queue, nothing can queue the work again. */
 void kshelf_holders_destroy(struct kshelf_holders *holders)
 {
+	struct hlist_node *next;
+	struct holder *holder;
+	int bucket;
+
 	mutex_lock(&holders->lock);
-	while (!list_empty(&holders->list))
-		free_holder(list_first_entry(&holders->list, struct holder, link));
+	hash_for_each_safe(holders->table, bucket, next, holder, link)
+		free_holder(holders, holder);
 	mutex_unlock(&holders->lock);
 	cancel_work_sync(&holders->work);
 }

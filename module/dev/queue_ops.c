@@ -220,8 +220,9 @@ static int op_take(struct queue_run run)
 	unsigned int count = run.count;
 	u32 used = request->out.used;
 
-	if (run.ops->code != KSHELF_QUEUE_POP)
-		WRITE_ONCE(request->handle->has_held, true);
+	if (run.ops->code != KSHELF_QUEUE_POP && run.ops->code != KSHELF_QUEUE_PEEK &&
+	    kshelf_holders_add_current(&request->handle->holders))
+		return refuse(run, -ENOMEM);
 	for (;;) {
 		int done = ksq_take(queue, &call, run.ops, run.entries, run.replies, count);
 		int fault;

@@ -7,7 +7,6 @@
 #ifndef KSHELF_QUEUE_H
 #define KSHELF_QUEUE_H
 
-#include <linux/mutex.h>
 #include <linux/poll.h>
 
 #include "../object/object.h"
@@ -87,7 +86,6 @@ struct ksq_client {
 	bool any_tenant;
 	bool reads;			/* and so may ask about any entry */
 	struct list_head reserved;	/* under the queue's lock */
-	struct mutex closing;		/* for ksq_client_close() */
 };
 
 struct ksq_call {
@@ -153,7 +151,6 @@ static inline struct kshelf_object *ksq_object(struct kshelf_queue *queue)
 static inline void ksq_client_init(struct ksq_client *client)
 {
 	INIT_LIST_HEAD(&client->reserved);
-	mutex_init(&client->closing);
 }
 
 static inline struct kshelf_span ksq_value(struct ksq_entry *entry)

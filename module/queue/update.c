@@ -286,14 +286,15 @@ int ksq_retry(struct kshelf_queue *queue, const struct ksq_call *call,
 	return ret;
 }
 
-/* Takes back what the process @holder has reserved through a client, or with NULL all of it. */
+/*
+ * Takes back what the process @holder has reserved through a client, or with NULL all of
+ * it. Calls for one client must not overlap: one would miss what the other has yet to see.
+ */
 void ksq_client_close(struct kshelf_queue *queue, struct ksq_client *client, struct pid *holder,
 		      u64 now)
 {
 	LIST_HEAD(unseen);
 
-	/* Another process that is dying would miss what is on this list meanwhile. */
-	mutex_lock(&client->closing);
 	ksq_lock(queue, now);
 	list_splice_init(&client->reserved, &unseen);
 	while (!list_empty(&unseen)) {
@@ -308,5 +309,4 @@ void ksq_client_close(struct kshelf_queue *queue, struct ksq_client *client, str
 			ksq_relock(queue, now, GFP_KERNEL);
 	}
 	ksq_unlock(queue);
-	mutex_unlock(&client->closing);
 }

@@ -116,6 +116,31 @@ static void a_claim_ends_with_a_process_that_has_closed_the_shared_handle(void *
 	await(!cache_stats(cache).claims);
 }
 
+static void claim_keys(struct kshelf_cache *cache, const char *prefix, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		uint64_t token;
+		char key[32];
+
+		snprintf(key, sizeof(key), "%s %u", prefix, i);
+		expect_text(claim(cache, key, HOUR, 0, &token), "");
+	}
+}
+
+/* There are more of each than one hold of the lock may look at. */
+static void a_death_ends_only_its_own_of_many_claims(void **state)
+{
+	struct kshelf_cache *cache = new_cache(NULL);
+	pid_t claimer;
+
+	claim_keys(cache, "parent", 500);
+	in_child(claimer)
+		claim_keys(cache, "child", 300);
+	join(claimer);
+	expect(cache_stats(cache).claims, 500);
+	claim_keys(cache, "child", 300);
+}
+
 static void a_write_revokes_the_claim(void **state)
 {
 	const struct kshelf_cache_op writes[] = {
@@ -400,6 +425,7 @@ int main(void)
 		TEST(waiters_get_what_the_claimer_fills),
 		TEST(exactly_one_waiter_takes_over),
 		TEST(a_claim_ends_with_a_process_that_has_closed_the_shared_handle),
+		TEST(a_death_ends_only_its_own_of_many_claims),
 		TEST(a_write_revokes_the_claim),
 		TEST(a_failed_write_leaves_the_claim),
 		TEST(a_claim_outlasts_its_lease_until_taken_over),

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reserved entries: leases, tokens, attempts, and workers that die. */
 #include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "support/queues.h"
 
@@ -134,6 +137,23 @@ static void a_job_returns_when_its_process_ends_though_the_handle_is_shared(void
 		expect(status_of(queue, parents).state, KSHELF_RESERVED);
 		expect_text(drain(queue), "child's");
 	}
+}
+
+/* Such a process dies without closing anything. */
+static void a_job_returns_when_its_process_ends_though_the_descriptors_are_shared(void **state)
+{
+	struct kshelf_queue *queue = new_queue(NULL);
+	uint64_t id = push(queue, 0, "a");
+	struct kshelf_queue_reply job;
+	pid_t worker = syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
+
+	if (!worker) {
+		reserve(queue, HOUR, 0, &job);
+		_exit(0);
+	}
+	expect(waitpid(worker, NULL, 0), worker);
+	expect_text(peek(queue, 20 * KSHELF_SEC), "a");
+	expect(status_of(queue, id).failure, KSHELF_WORKER_DIED);
 }
 
 static void *take_and_end(void *queue)
@@ -392,6 +412,7 @@ int main(void)
 		TEST(a_killed_worker_loses_its_job_at_once),
 		TEST(a_live_process_keeps_its_job_until_the_last_close),
 		TEST(a_job_returns_when_its_process_ends_though_the_handle_is_shared),
+		TEST(a_job_returns_when_its_process_ends_though_the_descriptors_are_shared),
 		TEST(a_job_belongs_to_the_process_and_not_to_its_thread),
 		TEST(a_close_returns_all_its_jobs_and_no_others),
 		TEST(a_slow_worker_cannot_touch_the_next_delivery),
