@@ -163,8 +163,8 @@ void kshelf_handle_attach(struct file *file, struct kshelf_object *object)
 	kshelf_holders_init(&handle->holders, give_back);
 	ops_of(handle)->attach(handle);
 	/*
-	 * Then the opener needs no memory to drain a queue that has filled its cgroup.
-	 * If this fails, its first take tries again.
+	 * Then the opener can reserve even when its cgroup has no memory left.
+	 * If this fails, its first reserve or claim tries again.
 	 */
 	kshelf_holders_add_current(&handle->holders);
 }

@@ -386,7 +386,7 @@ field says which limit was met.
 
 *ENOMEM*
 	The machine is out of memory, or the cgroup that pays for the object is at its
-	limit.
+	limit. For a reserve or a claim, it can be the caller's cgroup.
 
 *ENOSPC*
 	The object is full.
